@@ -1,0 +1,1 @@
+"""Hanging fabric: testers, silhouettes, indicators, filling and rendering."""

@@ -1,0 +1,1 @@
+"""Find a garment on a person, flatten it and describe it."""

@@ -1,0 +1,78 @@
+"""Run model files with ONNX Runtime, on a GPU where it has one."""
+
+import hashlib
+import os
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from muslin.errors import UsageError
+from muslin.model.card import CARD_KEY, Card
+
+SHIPPED = Path(__file__).parent / "weights"
+_GPU_PROVIDERS = ("CUDAExecutionProvider", "ROCMExecutionProvider", "DmlExecutionProvider")
+
+
+class Model:
+    """A loaded model file. It may be run from several threads at once."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 4
+        # joblib sets this in its workers, so that together they use each core once.
+        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "0"))
+        # Spinning threads would take the cores from the picture work between two runs.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        gpus = [name for name in _GPU_PROVIDERS if name in onnxruntime.get_available_providers()]
+        try:
+            self._session = onnxruntime.InferenceSession(
+                path.read_bytes(), options, [*gpus, "CPUExecutionProvider"]
+            )
+        except Exception:  # ONNX Runtime's errors share no narrower base class.
+            raise UsageError(
+                f"{path}: this is not a whole model file. Name an .onnx file from muslin train; "
+                "a PyTorch checkpoint needs muslin convert first."
+            ) from None
+        try:
+            self.card = Card.from_json(self._session.get_modelmeta().custom_metadata_map.get(CARD_KEY, ""))
+        except UsageError as error:
+            raise UsageError(f"{path}: {error}") from None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Differs between any two model files."""
+        return hashlib.sha256(self.path.read_bytes()).hexdigest()[:16]
+
+    def run(self, **inputs: np.ndarray) -> dict[str, np.ndarray]:
+        names = [output.name for output in self._session.get_outputs()]
+        return dict(zip(names, self._session.run(names, inputs), strict=True))
+
+
+ModelSource = str | os.PathLike[str] | Model | None
+
+
+def load_model(source: ModelSource, shipped: str | None = None, tasks: tuple[str, ...] = ()) -> Model:
+    """The model at `source`, or else the shipped one of that name. A file is loaded only once.
+
+    With `tasks`, a model made for any other task is refused.
+    """
+    if isinstance(source, Model):
+        model = source
+    else:
+        path = SHIPPED / f"{shipped}.onnx" if source is None else Path(source)
+        if not path.is_file():
+            raise UsageError(f"{path}: there is no such model file. Check the path.")
+        model = _load(path.resolve(), path.stat().st_mtime_ns)
+    if tasks and model.card.task not in tasks:
+        raise UsageError(
+            f"{model.path}: this is a {model.card.task} model. Name a {' or '.join(tasks)} model."
+        )
+    return model
+
+
+@lru_cache(maxsize=8)
+def _load(path: Path, modified_ns: int) -> Model:
+    return Model(path)

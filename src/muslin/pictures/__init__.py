@@ -1,0 +1,18 @@
+"""Pictures as arrays: height x width for grey, height x width x RGB(A) for colour."""
+
+from muslin.pictures.read import MAX_PIXELS, PictureSource, read_grey, read_native, read_rgb
+from muslin.pictures.resize import fit_within, letterbox, resize
+from muslin.pictures.write import encode_picture, write_picture
+
+__all__ = [
+    "MAX_PIXELS",
+    "PictureSource",
+    "encode_picture",
+    "fit_within",
+    "letterbox",
+    "read_grey",
+    "read_native",
+    "read_rgb",
+    "resize",
+    "write_picture",
+]

@@ -1,0 +1,29 @@
+"""Resize pictures. Sizes are (width, height)."""
+
+import cv2
+import numpy as np
+
+
+def resize(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Stretch to `size`, averaging where the picture shrinks so that fine prints do not alias."""
+    height, width = pixels.shape[:2]
+    if (width, height) == tuple(size):
+        return pixels
+    shrinks = size[0] * size[1] < width * height
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+
+
+def fit_within(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The largest copy, in the same proportions, that fits inside `size`."""
+    height, width = pixels.shape[:2]
+    scale = min(size[0] / width, size[1] / height)
+    return resize(pixels, (max(1, round(width * scale)), max(1, round(height * scale))))
+
+
+def letterbox(pixels: np.ndarray, size: tuple[int, int], fill: int = 255) -> np.ndarray:
+    """The picture fitted and centred on a page of exactly `size`."""
+    fitted = fit_within(pixels, size)
+    page = np.full((size[1], size[0], *pixels.shape[2:]), fill, pixels.dtype)
+    top, left = (size[1] - fitted.shape[0]) // 2, (size[0] - fitted.shape[1]) // 2
+    page[top : top + fitted.shape[0], left : left + fitted.shape[1]] = fitted
+    return page

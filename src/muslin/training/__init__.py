@@ -1,0 +1,1 @@
+"""All that needs torch: networks, losses, recipes, the loop, export and import."""
