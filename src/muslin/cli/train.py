@@ -1,3 +1,71 @@
+import logging
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
+from muslin.cli.options import Json
+from muslin.cli.report import print_line
+from muslin.errors import UsageError, require_extra
+from muslin.files import DEFAULT_OUTPUT
+
 app = typer.Typer()
+
+
+@app.command()
+def train(
+    recipe: Annotated[
+        str,
+        typer.Argument(
+            help="flatten, fill, tiled-clothes, pix2pixhd, drape-filling, pix2pix, or a .toml file."
+        ),
+    ],
+    pairs: Annotated[Path, typer.Argument(help="The training data.")],
+    output: Annotated[Path, typer.Option("-o", "--output", help="The run's folder.")] = DEFAULT_OUTPUT,
+    steps: Annotated[int | None, typer.Option(min=1, help="Length of the whole run.")] = None,
+    minutes: Annotated[float | None, typer.Option(min=0, help="Pause and export after this long.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Seed of the weights and the data's order.")] = None,
+    start: Annotated[
+        str | None,
+        typer.Option("--from", metavar="MODEL", help="Fine-tune this model file or shipped model."),
+    ] = None,
+    changes: Annotated[
+        list[str] | None, typer.Option("--set", metavar="FIELD=VALUE", help="Change a field of the recipe.")
+    ] = None,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of changed fields.")] = None,
+    show: Annotated[bool, typer.Option("--show", help="Print every field as TOML, and stop.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Train a model. The same command again carries the run on."""
+    require_extra("train", "torch", "accelerate", "onnx")
+    import json
+
+    from muslin.training.overrides import read_overrides, settings
+    from muslin.training.train import resolve_recipe, train
+
+    overrides: dict[str, Any] = read_overrides(config) if config else {}
+    overrides.pop("recipe", None)
+    for change in changes or ():
+        name, equals, value = change.partition("=")
+        if not equals:
+            raise UsageError(f"--set {change}: give a field and its value, such as --set batch_size=4.")
+        overrides[name.strip()] = value.strip()
+    overrides |= {k: v for k, v in {"steps": steps, "seed": seed, "start": start}.items() if v is not None}
+    resolved = resolve_recipe(recipe, overrides)
+    if show:
+        for name, value in settings(resolved).items():
+            if value is not None:
+                print(f"{name} = {json.dumps(value, ensure_ascii=False)}")
+        return
+
+    progress = logging.getLogger("muslin.training")
+    progress.addHandler(logging.StreamHandler())
+    progress.setLevel(logging.INFO)
+    progress.propagate = False
+    run = train(resolved, pairs, output, minutes=minutes)
+    if run.scores:
+        line = {"input": str(pairs), "output": str(run.model), "step": run.step, "steps": run.steps}
+        line |= {"finished": run.finished, "scores": run.scores, "seconds": round(run.seconds, 1)}
+        if not run.finished:
+            line["note"] = f"paused at step {run.step} of {run.steps}. The same command carries on."
+        print_line(line, as_json, lambda line: f"{line['input']} -> {line['output']}")

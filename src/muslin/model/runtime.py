@@ -15,6 +15,23 @@ SHIPPED = Path(__file__).parent / "weights"
 _GPU_PROVIDERS = ("CUDAExecutionProvider", "ROCMExecutionProvider", "DmlExecutionProvider")
 
 
+def read_model_file(path: Path) -> bytes:
+    """The file's bytes, provided that they ask for no other file.
+
+    ONNX lets any tensor, however deeply nested, take its data from a file named under the key "location".
+    However that key's length is encoded, the byte before it is 8 or 0.
+    """
+    content = path.read_bytes()
+    place = 0
+    while (place := content.find(b"location", place + 1)) > 0:
+        if content[place - 1] in (0, 8):
+            raise UsageError(
+                f"{path}: this model reads its weights from other files, which Muslin does not allow. "
+                "Name a whole model file, from muslin train or muslin convert."
+            )
+    return content
+
+
 class Model:
     """A loaded model file. It may be run from several threads at once."""
 
@@ -26,11 +43,12 @@ class Model:
         options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "0"))
         # Spinning threads would take the cores from the picture work between two runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        # The runtime's own format would get past read_model_file.
+        options.add_session_config_entry("session.load_model_format", "ONNX")
+        content = read_model_file(path)
         gpus = [name for name in _GPU_PROVIDERS if name in onnxruntime.get_available_providers()]
         try:
-            self._session = onnxruntime.InferenceSession(
-                path.read_bytes(), options, [*gpus, "CPUExecutionProvider"]
-            )
+            self._session = onnxruntime.InferenceSession(content, options, [*gpus, "CPUExecutionProvider"])
         except Exception:  # ONNX Runtime's errors share no narrower base class.
             raise UsageError(
                 f"{path}: this is not a whole model file. Name an .onnx file from muslin train; "

@@ -1,0 +1,134 @@
+"""Run a picture-to-picture model on a picture of any size and kind."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from muslin.errors import MuslinError, UsageError
+from muslin.model.planes import CHANNELS, bits_of, edge_plane, from_planes, label_planes, to_planes
+from muslin.model.runtime import Model, ModelSource, load_model
+from muslin.pictures import PictureSource, read_native, resize
+
+TASK = "translate"
+# pix2pixHD's generators need about 1 GB a megapixel, and were never trained on more than two.
+MAX_WORKING_PIXELS = 2048 * 2048
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What the card of a "translate" model says about its `input` and `output`."""
+
+    input: str = "rgb"
+    """grey, rgb or rgba, from -1 to 1; or labels, one plane a class."""
+    output: str = "rgb"
+    bits: int | None = None
+    """Of the results. None means those of each input."""
+    size: tuple[int, int] | None = None
+    """Width and height at which it was trained. None means that it runs at each picture's own."""
+    multiple: int = 1
+    smallest: int = 1
+    classes: int = 0
+    edges: bool = False
+    """Whether a last input plane marks the boundaries of an instance map."""
+
+    @classmethod
+    def of(cls, model: Model) -> "Conventions":
+        try:
+            found = cls(**model.card.conventions)
+            sides = (*(found.size or ()), found.multiple, found.smallest, found.classes + 1)
+            if all(0 < side <= 8192 for side in sides) and found.bits in (None, 8, 16):
+                return found
+        except TypeError:
+            pass
+        raise UsageError(f"{model.path}: its card is damaged. Export or convert the model again.")
+
+    def padding(self, side: int) -> int:
+        """How many pixels the network needs added to a side."""
+        return math.ceil(max(side, self.smallest) / self.multiple) * self.multiple - side
+
+
+@dataclass(frozen=True)
+class Translated:
+    pixels: np.ndarray
+    note: str | None = None
+
+
+def translate(
+    picture: PictureSource,
+    model: ModelSource,
+    *,
+    size: tuple[int, int] | None = None,
+    instances: PictureSource | None = None,
+) -> np.ndarray:
+    """The model's result, at the picture's own size.
+
+    The network works at `size`, else at the size that it was trained on, else at the picture's.
+    `instances` is the instance map that some pix2pixHD models take beside the picture.
+    """
+    return translate_with_note(picture, model, size, instances).pixels
+
+
+def translate_with_note(
+    picture: PictureSource,
+    model: ModelSource,
+    size: tuple[int, int] | None = None,
+    instances: PictureSource | None = None,
+) -> Translated:
+    if model is None:
+        raise UsageError("translate has no shipped model. Name one from muslin train or muslin convert.")
+    model = load_model(model, tasks=(TASK,))
+    conventions = Conventions.of(model)
+    pixels = read_native(picture)
+    own_size = pixels.shape[1::-1]
+    width, height = size or conventions.size or own_size
+    note = None
+    if size is None and (shrink := math.sqrt(MAX_WORKING_PIXELS / (width * height))) < 1:
+        width, height = max(1, int(width * shrink)), max(1, int(height * shrink))
+        note = f"it was translated at {width}x{height} and enlarged again. Set another size with --size."
+    planes = _input_planes(pixels, instances, conventions, (width, height))
+    made = _run(model, pad(planes, conventions))[:, :height, :width]
+    return Translated(resize(from_planes(made, conventions.bits or bits_of(pixels)), own_size), note)
+
+
+def pad(planes: np.ndarray, conventions: Conventions) -> np.ndarray:
+    """Planes mirrored out, below and to the right, to a size that the network takes."""
+    return np.pad(
+        planes, [(0, 0), *((0, conventions.padding(side)) for side in planes.shape[1:])], "symmetric"
+    )
+
+
+def _run(model: Model, planes: np.ndarray) -> np.ndarray:
+    made = model.run(input=planes[None])["output"][0]
+    if not np.isfinite(made).all() or len(made) not in CHANNELS.values():
+        raise MuslinError("the model's result is not a picture. Export or convert the model again.")
+    return made
+
+
+def _input_planes(
+    pixels: np.ndarray, instances: PictureSource | None, conventions: Conventions, size: tuple[int, int]
+) -> np.ndarray:
+    if conventions.input == "labels":
+        labels = _numbers(pixels, size)
+        if labels.max() >= conventions.classes:
+            raise MuslinError(
+                f"it holds class {labels.max()}, and the model knows 0 to {conventions.classes - 1}. "
+                "Give a label map with the model's classes."
+            )
+        planes = label_planes(labels, conventions.classes)
+    else:
+        planes = to_planes(resize(pixels, size), conventions.input)
+    if not conventions.edges:
+        return planes
+    if instances is None:
+        raise UsageError(
+            "this model also takes an instance map for each picture. Name them with --instances."
+        )
+    return np.concatenate([planes, edge_plane(_numbers(read_native(instances), size))])
+
+
+def _numbers(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    if pixels.ndim != 2:
+        raise MuslinError("a label or instance map holds one number a pixel. Save it as a grey PNG.")
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST_EXACT)

@@ -1,0 +1,1 @@
+"""The papers' networks. Each is a small frozen description with a `build` method."""

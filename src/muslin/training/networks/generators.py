@@ -1,0 +1,154 @@
+"""Picture-to-picture generators, from -1..1 to -1..1. Layers are registered in running order."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from muslin.training.networks.layers import Norm, Upsampling, doubling, halving, normalisation
+
+
+@dataclass(frozen=True)
+class CoarseToFine:
+    """pix2pixHD's generator. With no enhancers it is the coarse module alone, which is pix2pix's ResNet."""
+
+    width: int = 32
+    """Channels at full size. They double with each halving."""
+    enhancers: int = 1
+    """Fine modules, each at twice the size of the one inside it."""
+    downsamplings: int = 4
+    coarse_blocks: int = 9
+    fine_blocks: int = 3
+    norm: Norm = "instance"
+    upsampling: Upsampling = "transposed"
+    block_padding: Literal["reflect", "zeros"] = "reflect"
+
+    @property
+    def multiple(self) -> int:
+        """A picture's sides must be multiples of this."""
+        return 2 ** (self.enhancers + self.downsamplings)
+
+    @property
+    def smallest(self) -> int:
+        return max(2 * self.multiple, 4 * 2**self.enhancers)
+
+    def build(self, inputs: int, outputs: int) -> nn.Module:
+        width = self.width * 2**self.enhancers
+        widths = [width * 2**depth for depth in range(self.downsamplings)]
+        network: nn.Module = nn.Sequential(
+            self._stem(inputs, width),
+            *map(self._down, widths),
+            *(self._block(width * 2**self.downsamplings) for _ in range(self.coarse_blocks)),
+            *map(self._up, reversed(widths)),
+        )
+        for _ in range(self.enhancers):
+            width //= 2
+            front = nn.Sequential(self._stem(inputs, width), self._down(width))
+            back = nn.Sequential(*(self._block(2 * width) for _ in range(self.fine_blocks)), self._up(width))
+            network = _Enhancer(network, front, back)
+        return nn.Sequential(
+            network, nn.Conv2d(width, outputs, 7, padding=3, padding_mode="reflect"), nn.Tanh()
+        )
+
+    def _activated(self, convolution: nn.Module, channels: int) -> nn.Module:
+        return nn.Sequential(convolution, normalisation(self.norm, channels), nn.ReLU())
+
+    def _stem(self, inputs: int, width: int) -> nn.Module:
+        return self._activated(nn.Conv2d(inputs, width, 7, padding=3, padding_mode="reflect"), width)
+
+    def _down(self, width: int) -> nn.Module:
+        return self._activated(nn.Conv2d(width, 2 * width, 3, stride=2, padding=1), 2 * width)
+
+    def _up(self, width: int) -> nn.Module:
+        return self._activated(doubling(self.upsampling, 2 * width, width, 3), width)
+
+    def _block(self, width: int) -> nn.Module:
+        first, second = (nn.Conv2d(width, width, 3, padding=1, padding_mode=self.block_padding) for _ in "12")
+        return _Residual(self._activated(first, width), second, normalisation(self.norm, width))
+
+
+class _Residual(nn.Sequential):
+    def forward(self, input: Tensor) -> Tensor:
+        return input + super().forward(input)
+
+
+class _Enhancer(nn.Module):
+    def __init__(self, coarse: nn.Module, front: nn.Module, back: nn.Module) -> None:
+        super().__init__()
+        self.halve, self.coarse, self.front, self.back = halving(), coarse, front, back
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        return self.back(self.coarse(self.halve(pictures)) + self.front(pictures))  # Fig. 1
+
+
+@dataclass(frozen=True)
+class UNet:
+    """pix2pix's generator: `depth` strided convolutions, as many transposed ones, and skips between them."""
+
+    width: int = 64
+    depth: int = 8
+    kernel: int = 4
+    """4 in pix2pix. The second paper's 3 takes pictures of any size."""
+    dropout: float = 0.0
+    """In training only, so that a model gives the same picture every time."""
+    norm: Norm = "instance-affine"
+    upsampling: Upsampling = "transposed"
+
+    @property
+    def multiple(self) -> int:
+        return 1 if self.kernel % 2 else 2**self.depth
+
+    @property
+    def smallest(self) -> int:
+        # Instance norm needs more than one pixel at the deepest level that has it.
+        return 2 ** (self.depth - 1) + 1 if self.kernel % 2 else 2**self.depth
+
+    def build(self, inputs: int, outputs: int) -> nn.Module:
+        widths = [self.width * min(2**level, 8) for level in range(self.depth)]
+        downs, ups = [], []
+        for level, width in enumerate(widths):
+            outermost, innermost = level == 0, level == self.depth - 1
+            above = widths[level - 1]
+            down = nn.Conv2d(inputs if outermost else above, width, self.kernel, stride=2, padding=1)
+            up = doubling(
+                self.upsampling,
+                width if innermost else 2 * width,
+                outputs if outermost else above,
+                self.kernel,
+            )
+            if outermost:
+                downs.append(nn.Sequential(down))
+                ups.append(nn.Sequential(nn.ReLU(), up, nn.Tanh()))
+                continue
+            dropout = nn.Dropout(self.dropout if level > 3 and not innermost else 0.0)
+            downs.append(
+                nn.Sequential(
+                    nn.LeakyReLU(0.2), down, normalisation("none" if innermost else self.norm, width)
+                )
+            )
+            ups.append(nn.Sequential(nn.ReLU(), up, normalisation(self.norm, above), dropout))
+        return _Skips(downs, ups[::-1], trims=self.multiple == 1)
+
+
+class _Skips(nn.Module):
+    def __init__(self, downs: list[nn.Sequential], ups: list[nn.Sequential], trims: bool) -> None:
+        super().__init__()
+        self.downs, self.ups, self.trims = nn.ModuleList(downs), nn.ModuleList(ups), trims
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        skips = []
+        for down in self.downs:
+            skips.append(pictures)
+            pictures = down(pictures)
+        for up in self.ups:
+            skip = skips.pop()
+            pictures = up(pictures)
+            if self.trims:  # An odd side was rounded up on the way down.
+                pictures = pictures[:, :, : skip.shape[2], : skip.shape[3]]
+            if skips:
+                pictures = torch.cat([skip, pictures], 1)
+        return pictures
+
+
+Generator = CoarseToFine | UNet

@@ -1,0 +1,69 @@
+"""Layers that the generators and discriminators share."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+Norm = Literal["instance", "instance-affine", "batch", "pixel", "none"]
+Upsampling = Literal["transposed", "resize"]
+
+
+class InstanceNorm(nn.GroupNorm):
+    """Instance norm through group norm's kernel, which keeps the channels-last layout and trains faster."""
+
+    def __init__(self, channels: int, affine: bool) -> None:
+        super().__init__(channels, channels, affine=affine)
+
+    def forward(self, input: Tensor) -> Tensor:
+        if torch.jit.is_tracing():
+            return functional.instance_norm(input, weight=self.weight, bias=self.bias, eps=self.eps)
+        return super().forward(input)
+
+
+class PixelNorm(nn.LayerNorm):
+    """Normalises each pixel over its channels.
+
+    Instance norm lets a generator set a whole feature map's scale with one spike, which shows as a droplet.
+    Here a pixel has no hold on any other.
+    """
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+
+
+def normalisation(norm: Norm, channels: int) -> nn.Module:
+    match norm:
+        case "instance" | "instance-affine":
+            return InstanceNorm(channels, affine=norm == "instance-affine")
+        case "batch":
+            return nn.BatchNorm2d(channels)
+        case "pixel":
+            return PixelNorm(channels)
+        case "none":
+            return nn.Identity()
+
+
+def halving() -> nn.Module:
+    """One level down pix2pixHD's picture pyramid."""
+    return nn.AvgPool2d(3, stride=2, padding=1, count_include_pad=False)
+
+
+def doubling(upsampling: Upsampling, inputs: int, outputs: int, kernel: int) -> nn.Module:
+    if upsampling == "transposed":
+        return nn.ConvTranspose2d(inputs, outputs, kernel, stride=2, padding=1, output_padding=kernel % 2)
+    # Every output pixel gets the same taps, so no checkerboard can form (Odena et al., 2016).
+    return nn.Sequential(
+        nn.Upsample(scale_factor=2), nn.Conv2d(inputs, outputs, 3, padding=1, padding_mode="replicate")
+    )
+
+
+@torch.no_grad()
+def initialise(network: nn.Module, deviation: float) -> None:
+    """Weights from N(0, deviation), and biases of 0."""
+    for module in network.modules():
+        if isinstance(module, nn.Conv2d | nn.ConvTranspose2d | nn.Linear):
+            module.weight.normal_(0, deviation)
+            if module.bias is not None:
+                module.bias.zero_()

@@ -1,0 +1,72 @@
+"""The device, its precision, and what many processes share so that they train as one."""
+
+import os
+from collections.abc import Sequence
+
+import torch
+from accelerate import PartialState
+from torch import Tensor, distributed, nn
+from torch.distributed.nn.functional import all_reduce
+
+from muslin.training.recipe import Precision
+
+_LAUNCHER_PRECISION = {"bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def join_processes() -> PartialState:
+    """This process's place among those that torchrun or accelerate launch started, and its device."""
+    return PartialState(cpu=not torch.accelerator.is_available())
+
+
+def compute_type(precision: Precision, device: torch.device) -> torch.dtype:
+    if precision != "auto":
+        return getattr(torch, precision)
+    if asked := _LAUNCHER_PRECISION.get(os.environ.get("ACCELERATE_MIXED_PRECISION", "")):
+        return asked
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+def average_over_processes(tensors: Sequence[Tensor]) -> None:
+    """Replace each tensor with its mean over the processes, in one exchange."""
+    if distributed.is_initialized() and tensors:
+        flat = torch.cat([tensor.reshape(-1) for tensor in tensors]) / distributed.get_world_size()
+        distributed.all_reduce(flat)
+        for tensor, mean in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):
+            tensor.copy_(mean.view(tensor.shape))
+
+
+def share_batch_statistics(network: nn.Module) -> None:
+    """Make each batch norm see the batches of all processes. Torch's SyncBatchNorm needs a GPU."""
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d) and module.track_running_stats:
+            module.__class__ = _SharedBatchNorm
+
+
+class _SharedBatchNorm(nn.modules.batchnorm._BatchNorm):
+    running_mean: Tensor
+    running_var: Tensor
+    num_batches_tracked: Tensor
+
+    def _check_input_dim(self, input: Tensor) -> None:
+        """It stands in for batch norms of any rank."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not self.training:
+            return super().forward(input)
+        values, processes = input.float(), distributed.get_world_size()
+        axes = (0, *range(2, values.ndim))
+        mean = all_reduce(values.mean(axes, keepdim=True)) / processes
+        variance = all_reduce((values - mean).square().mean(axes, keepdim=True)) / processes
+        with torch.no_grad():
+            self.num_batches_tracked += 1
+            count = processes * values.numel() // self.num_features
+            rate = self.momentum or 1 / int(self.num_batches_tracked)
+            self.running_mean.lerp_(mean.flatten(), rate)
+            self.running_var.lerp_(variance.flatten() * count / (count - 1), rate)
+        values = (values - mean) * (variance + self.eps).rsqrt()
+        if self.affine:
+            values = values * self.weight.view(mean.shape) + self.bias.view(mean.shape)
+        return values.to(input.dtype)
