@@ -1,0 +1,127 @@
+"""Hang a round specimen over a disk."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from muslin.drape.mesh import Mesh, ring_mesh
+from muslin.drape.simulate.contact import GAP_MM, Contact
+from muslin.drape.simulate.fabric import USUAL_BENDING_LENGTH_MM, Fabric
+from muslin.drape.simulate.sheet import HELD_STEPS, Sheet, ring_sheet
+from muslin.drape.simulate.shell import Shell
+from muslin.drape.tester import CUSICK, Tester
+from muslin.errors import MuslinError, UsageError
+
+# Drapes scale by similarity, so every specimen is solved at this radius, where the tolerances are set.
+_RADIUS_MM = 150.0
+_MAX_CELLS = 16_000
+_MESH_ANGLES = 256
+_MESH_RINGS = np.linspace(0, 1, 24) ** 1.5
+P = dict(cockle=3.0, heavy=0.15, start=5.0, top=10, decay=0.0)
+
+
+@dataclass(frozen=True)
+class _Scatter:
+    """What differs between two drapes of one fabric, as random waves round the specimen."""
+
+    laying: np.ndarray
+    """How the cloth lies when it is let go."""
+    cockle: np.ndarray
+    """The slight waviness that the cloth has of its own."""
+    heaviness: np.ndarray
+    """Stands in for uneven weave, curl and friction between yarns, which all make one side sag more."""
+
+    @classmethod
+    def drawn(cls, seed: int) -> "_Scatter":
+        parts = np.random.default_rng(seed).normal(size=(2, 3, 12))
+        orders = np.arange(1, 13)
+        spectra = np.array(
+            [(orders > 1) & (orders <= P["top"]), (orders > 1) * orders ** -P["decay"], orders <= 6]
+        )
+        return cls(*(parts[0] + 1j * parts[1]) * spectra / np.linalg.norm(spectra, axis=1, keepdims=True))
+
+
+def _wave(terms: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    return (np.exp(1j * angles[..., None] * np.arange(1, len(terms) + 1)) @ terms).real
+
+
+def _rippled(sheet: Sheet, terms: np.ndarray, height_mm: float) -> np.ndarray:
+    points = sheet.flat_mm.copy()
+    rise = height_mm * sheet.outwards.anchors[HELD_STEPS:] ** 1.5
+    points[:, HELD_STEPS:, 2] = np.outer(_wave(terms, 2 * np.pi * sheet.across.anchors), rise)
+    return points
+
+
+def simulate(
+    fabric: Fabric | float = USUAL_BENDING_LENGTH_MM,
+    tester: Tester = CUSICK,
+    seed: int = 0,
+    fineness: float = 1.0,
+) -> Mesh:
+    """One drape of a fabric, or of a usual fabric with that bending length in millimetres. The warp runs along x.
+
+    The specimen is held flat on the disk, as by the cover disk of ISO 9073-9. Each seed lays it down anew.
+    A `fineness` of 2 halves the size of the cells that it is solved on.
+    """
+    fabric = fabric if isinstance(fabric, Fabric) else Fabric(fabric)
+    if seed < 0:
+        raise UsageError(f"--seed {seed}: give a whole number from 0 up.")
+    scale = _RADIUS_MM / tester.specimen_radius_mm
+    disk_mm = scale * tester.disk_radius_mm
+    overhang = _RADIUS_MM - disk_mm
+    warp, weft, bias = (scale * length for length in fabric.bending_lengths_mm)
+    stretch, shear = (scale * modulus for modulus in fabric.membrane_mm)
+    grids = _grids(scale * fabric.bending_length_mm, stretch, shear, disk_mm, fineness)
+    sheets = [ring_sheet(disk_mm, _RADIUS_MM, *grid) for grid in grids]
+    scatter = _Scatter.drawn(seed)
+
+    def hang(careful: bool) -> tuple[np.ndarray, bool]:
+        previous, points = (
+            sheets[0],
+            _rippled(
+                sheets[0],
+                scatter.laying + scatter.cockle * P["cockle"] / P["start"],
+                P["start"] * overhang / 60,
+            ),
+        )
+        for sheet in sheets:
+            angles = np.arctan2(sheet.places_mm[..., 1], sheet.places_mm[..., 0])
+            heaviness = np.exp(P["heavy"] * _wave(scatter.heaviness, angles))
+            cockled = _rippled(sheet, scatter.cockle, P["cockle"] * overhang / 60)
+            shell = Shell(sheet, (warp, weft, bias), (stretch, shear), heaviness / heaviness.mean(), cockled)
+            points, at_rest = shell.settle(
+                sheet.fitted(previous, points),
+                stride_mm=GAP_MM / 2 if careful else overhang / 9,
+                tolerance_mm=0.1 if sheet is sheets[-1] else 1.0,
+                damping=0.2 if sheet is sheets[0] else 0.005,
+                contact=Contact(sheet, disk_mm, _RADIUS_MM).push if careful else None,
+            )
+            previous = sheet
+        return points, at_rest
+
+    # Folds seldom meet, and a fall in steps too short for them to pass through each other is much slower.
+    points, at_rest = hang(careful=False)
+    if not at_rest or len(Contact(sheets[-1], disk_mm, _RADIUS_MM).overlaps(points)[0]):
+        points, at_rest = hang(careful=True)
+    if not at_rest:
+        raise MuslinError("the cloth did not come to rest. Try another --seed.")
+    rings = sheets[-1].surface(points, np.arange(_MESH_ANGLES) / _MESH_ANGLES, _MESH_RINGS)
+    return ring_mesh(rings.transpose(1, 0, 2) / scale)
+
+
+def _grids(
+    bending_mm: float, stretch_mm: float, shear_mm: float, disk_mm: float, fineness: float
+) -> list[tuple[int, int]]:
+    """Spokes and spans for each stage, coarse to fine."""
+    # The length over which the cloth turns down at the disk's edge, where stretch and bending balance.
+    turn_mm = (bending_mm**3 * disk_mm**2 / (stretch_mm**0.7 * shear_mm**0.3)) ** 0.25
+    spokes = max(64, 2.6 * math.pi * disk_mm / turn_mm, 3 * math.pi * _RADIUS_MM / bending_mm)
+    spans = max(5, 0.75 * (_RADIUS_MM - disk_mm) / turn_mm)
+    if spokes * spans * fineness**2 > _MAX_CELLS or not fineness >= 0.5:
+        raise UsageError(
+            "this fabric's folds are too fine to simulate on so large a specimen. Check that bending lengths "
+            "are in millimetres (real ones are 8 to 40), or lower --shear, --stretch or --specimen."
+        )
+    stages = [0.6, 1.0] if fineness == 1 else [0.6, 1.0, fineness]
+    return [(8 * math.ceil(spokes * stage / 8), math.ceil(spans * stage)) for stage in stages]
