@@ -74,7 +74,7 @@ def test_a_number_is_read_as_the_rest_of_the_table_spells_numbers(saved, value):
     ("saved", "message"),
     [
         (b"", "empty"),
-        ("a,b\nшерсть,1\n".encode("cp1251"), "Save it as CSV UTF-8"),
+        ("a,b\nлён и шёлк,1\n".encode("cp1251"), "Save it as CSV UTF-8"),
         ("a,b\n羊毛,1\n".encode("gbk"), "Save it as CSV UTF-8"),
         (b"PK\x03\x04....", "workbook"),
         (b"a,c\n1,2\n", "no column 'b'"),

@@ -2,7 +2,9 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from typing import Any, TypeVar
 
 import typer
@@ -11,6 +13,8 @@ from muslin.batch import Job, run_batch
 
 Line = dict[str, Any]
 Item = TypeVar("Item")
+
+_LOG_EVERY_S = 30
 
 
 def run_and_report(
@@ -25,17 +29,46 @@ def run_and_report(
 ) -> None:
     """Print a line for each result, under its input's name, and exit 1 if any input failed.
 
-    A line's "note" is also said on standard error.
+    A line's "note" is also said on standard error. A run that was cut short is carried on.
     """
     failed = False
-    outcomes = with_progress(run_batch(work, jobs, workers, ray), len(jobs))
-    for name, outcome in zip(names, outcomes, strict=True):
-        result = {"error": outcome.error} if outcome.result is None else outcome.result
-        failed |= outcome.error is not None
-        for line in result if isinstance(result, list) else [result]:
-            print_line({"input": str(name), **line}, as_json, as_text)
+    with closing(_lines(work, jobs, names, workers, ray)) as results:
+        for name, lines in zip(names, with_progress(results, len(jobs)), strict=True):
+            for line in lines:
+                failed |= "error" in line
+                print_line({"input": str(name), **line}, as_json, as_text)
     if failed:
         raise typer.Exit(1)
+
+
+def _lines(
+    work: Callable[[Job], Line | list[Line]],
+    jobs: Sequence[Job],
+    names: Sequence[object],
+    workers: int | None,
+    ray: str | None,
+) -> Generator[list[Line], None, None]:
+    """Each job's lines: from the journal of a run that was cut short, or else newly made."""
+    journal = None
+    if len(jobs) > 1:
+        from muslin.cli.journal import Journal
+
+        journal = Journal(work, jobs[0])
+    recalled = [journal.recall(job, name) if journal else None for job, name in zip(jobs, names, strict=True)]
+    left = [job for job, lines in zip(jobs, recalled, strict=True) if lines is None]
+    if len(left) < len(jobs):
+        print(f"note: carrying on after the {len(jobs) - len(left)} inputs already done.", file=sys.stderr)
+    with closing(run_batch(work, left, workers, ray)) as outcomes:
+        for job, name, lines in zip(jobs, names, recalled, strict=True):
+            if lines is None:
+                outcome = next(outcomes)
+                result = {"error": outcome.error} if outcome.result is None else outcome.result
+                lines = result if isinstance(result, list) else [result]
+                if journal and not any("error" in line for line in lines):
+                    journal.record(job, name, lines)
+            yield lines
+    if journal:
+        journal.finish()
 
 
 def print_line(line: Line, as_json: bool, as_text: Callable[[Line], str]) -> None:
@@ -49,14 +82,23 @@ def print_line(line: Line, as_json: bool, as_text: Callable[[Line], str]) -> Non
 
 
 def with_progress(items: Iterable[Item], total: int) -> Iterator[Item]:
-    """The same items, with a progress bar on standard error where that is a terminal."""
+    """The same items, with progress on standard error: a bar in a terminal, a line now and then in a log."""
     if total < 2 or not sys.stderr.isatty():
-        yield from items
+        said = time.monotonic()
+        for done, item in enumerate(items, 1):
+            yield item
+            if time.monotonic() - said > _LOG_EVERY_S and done < total:
+                said = time.monotonic()
+                print(f"{done} of {total} done", file=sys.stderr, flush=True)
         return
     from rich.console import Console
-    from rich.progress import Progress
+    from rich.progress import MofNCompleteColumn, Progress
 
     with Progress(
-        console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
+        console=Console(stderr=True, soft_wrap=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
     ) as progress:
         yield from progress.track(items, total, description="")
