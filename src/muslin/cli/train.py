@@ -1,12 +1,12 @@
 import logging
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
-from muslin.cli.options import Json
-from muslin.cli.report import print_line
-from muslin.errors import UsageError, require_extra
+from muslin.cli.options import Json, Output, parse_size
+from muslin.cli.report import Line, print_line
+from muslin.errors import MuslinError, UsageError, require_extra
 from muslin.files import DEFAULT_OUTPUT
 
 app = typer.Typer()
@@ -69,3 +69,61 @@ def train(
         if not run.finished:
             line["note"] = f"paused at step {run.step} of {run.steps}. The same command carries on."
         print_line(line, as_json, lambda line: f"{line['input']} -> {line['output']}")
+
+
+@app.command()
+def convert(
+    checkpoint: Annotated[Path, typer.Argument(help="A generator's file, such as latest_net_G.pth.")],
+    output: Output = DEFAULT_OUTPUT,
+    size: Annotated[
+        str | None, typer.Option(metavar="WxH", help="Run at this size.  [default: each picture's own]")
+    ] = None,
+    kind: Annotated[
+        Literal["grey", "rgb", "rgba", "labels", "labels+edges", "rgb+edges"] | None,
+        typer.Option("--input", help="What the input planes mean, where their count does not tell."),
+    ] = None,
+    statistics: Annotated[
+        Literal["picture", "stored"],
+        typer.Option(help="Of batch norm. Both tools test with the picture's; stored is pix2pix's --eval."),
+    ] = "picture",
+    int8: Annotated[
+        bool, typer.Option("--int8", help="8-bit weights: faster, with a loss that is printed.")
+    ] = False,
+    sample: Annotated[Path | None, typer.Option(help="A picture of yours to measure that loss on.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Turn a pix2pix or pix2pixHD checkpoint into a model file."""
+    require_extra("train", "torch", "accelerate", "onnx")
+    working_size = parse_size(size) if size else None
+    from dataclasses import asdict
+
+    from muslin.training.convert import convert
+
+    line: Line = {"input": str(checkpoint)}
+    try:
+        line |= asdict(
+            convert(
+                checkpoint,
+                output,
+                size=working_size,
+                input=kind,
+                statistics=statistics,
+                int8=int8,
+                sample=sample,
+            )
+        )
+    except UsageError:
+        raise
+    except MuslinError as error:
+        line["error"] = str(error)
+    print_line(line, as_json, _conversion_as_text)
+    if "error" in line:
+        raise typer.Exit(1)
+
+
+def _conversion_as_text(line: Line) -> str:
+    return (
+        f"{line['input']} -> {line['output']}: {line['architecture']}, "
+        f"{line['parameters'] / 1e6:.1f} M weights; "
+        f"{line['psnr_db']:.1f} dB from torch's output, largest error {line['largest_error']:.1g}"
+    )

@@ -87,7 +87,7 @@ def translate_with_note(
     if size is None and (shrink := math.sqrt(MAX_WORKING_PIXELS / (width * height))) < 1:
         width, height = max(1, int(width * shrink)), max(1, int(height * shrink))
         note = f"it was translated at {width}x{height} and enlarged again. Set another size with --size."
-    planes = _input_planes(pixels, instances, conventions, (width, height))
+    planes = input_planes(pixels, instances, conventions, (width, height))
     made = _run(model, pad(planes, conventions))[:, :height, :width]
     return Translated(resize(from_planes(made, conventions.bits or bits_of(pixels)), own_size), note)
 
@@ -106,7 +106,7 @@ def _run(model: Model, planes: np.ndarray) -> np.ndarray:
     return made
 
 
-def _input_planes(
+def input_planes(
     pixels: np.ndarray, instances: PictureSource | None, conventions: Conventions, size: tuple[int, int]
 ) -> np.ndarray:
     if conventions.input == "labels":

@@ -22,15 +22,19 @@ def settings(part: Any, prefix: str = "") -> dict[str, Any]:
     for field in fields(part):
         name, value = prefix + field.name, getattr(part, field.name)
         if is_dataclass(value):
-            if len(_kinds(hints[field.name])) > 1:
-                found[name + ".kind"] = _kind(type(value))
-            found |= settings(value, name + ".")
+            chosen = len(_kinds(hints[field.name])) > 1
+            found |= part_settings(value, name) if chosen else settings(value, name + ".")
         elif _is_parts(value):
             for member in value:
                 found |= settings(member, f"{name}.{_kind(type(member))}.")
         else:
             found[name] = TypeAdapter(Any).dump_python(value, mode="json")
     return found
+
+
+def part_settings(part: Any, name: str) -> dict[str, Any]:
+    """The settings that make the recipe's field `name` this part, where it may hold other kinds."""
+    return {f"{name}.kind": _kind(type(part)), **settings(part, name + ".")}
 
 
 def override(recipe: Part, changes: Mapping[str, Any]) -> Part:

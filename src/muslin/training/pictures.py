@@ -20,14 +20,14 @@ _SAMPLED_FOR_KIND = 32
 _CACHE_BYTES = 2**30
 
 
-def split_pairs(data: Path) -> tuple[list[Pair], list[Pair]]:
+def split_pairs(data: Path, reverse: bool = False) -> tuple[list[Pair], list[Pair]]:
     """Pairs to train on and to validate on: the set's own validation split, else some held out by name."""
-    found = find_pairs(data, "train")
+    found = find_pairs(data, "train", reverse)
     for path in found.unmatched:
         log.warning(f"note: {path}: it has no partner, so it is left out.")
     training = list(found.pairs)
     known = set(training)
-    validation = _scrambled([pair for pair in find_pairs(data, "val").pairs if pair not in known])
+    validation = _scrambled([pair for pair in find_pairs(data, "val", reverse).pairs if pair not in known])
     if not validation:
         validation = _scrambled(training)[: min(_MOST_VALIDATED, max(1, round(_HELD_OUT * len(training))))]
         training = [pair for pair in training if pair not in validation]
@@ -49,8 +49,8 @@ def fingerprint(pairs: Sequence[Pair]) -> str:
 class PairPictures:
     """Each pair's two pictures at one size. The next pair stands in for one that cannot be read."""
 
-    def __init__(self, pairs: Sequence[Pair], size: tuple[int, int], reverse: bool = False) -> None:
-        self._pairs, self._size, self._order = pairs, size, -1 if reverse else 1
+    def __init__(self, pairs: Sequence[Pair], size: tuple[int, int]) -> None:
+        self._pairs, self._size = pairs, size
         self._cache: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._unreadable: set[int] = set()
 
@@ -69,7 +69,7 @@ class PairPictures:
         raise UsageError(f"none of {len(self)} pairs can be read. Mend those that are listed above.")
 
     def _read(self, index: int) -> tuple[np.ndarray, np.ndarray]:
-        source, target = (resize(pixels, self._size) for pixels in self._pairs[index].read()[:: self._order])
+        source, target = (resize(pixels, self._size) for pixels in self._pairs[index].read())
         if (len(self._cache) + 1) * (source.nbytes + target.nbytes) < _CACHE_BYTES:
             self._cache[index] = source, target
         return source, target

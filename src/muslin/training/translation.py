@@ -73,7 +73,7 @@ class Translation(Recipe):
 
 def export_generator(generator: nn.Module, conventions: Conventions, card: Card) -> Export:
     """The generator as a model that `translate` runs at any size."""
-    side = 17 + conventions.padding(17)
+    side = 96 + conventions.padding(96)
     planes = (conventions.classes or CHANNELS[conventions.input]) + conventions.edges
     example = torch.rand(1, planes, side, 2 * side, generator=torch.Generator().manual_seed(0)) * 2 - 1
     axes = {0: "batch", 2: "height", 3: "width"}
@@ -85,10 +85,10 @@ class TranslationTask(Task):
     def __init__(self, recipe: Translation, data: Path) -> None:
         self.recipe, self.data = recipe, data
         self.objective = GanLosses(recipe.losses)
-        training, validation = split_pairs(data)
+        training, validation = split_pairs(data, recipe.reverse)
         loaded_size = (recipe.size[0] + recipe.jitter, recipe.size[1] + recipe.jitter)
-        self.training = PairPictures(training, loaded_size, recipe.reverse)
-        self.validation = PairPictures(validation, recipe.size, recipe.reverse)
+        self.training = PairPictures(training, loaded_size)
+        self.validation = PairPictures(validation, recipe.size)
         self.examples, self.fingerprint = len(training), fingerprint(training)
 
         source, target, bits = self.training.kinds()

@@ -5,6 +5,7 @@ from typing import Literal
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from muslin.training.networks.layers import Norm, Upsampling, doubling, halving, normalisation
 
@@ -27,7 +28,7 @@ class CoarseToFine:
     @property
     def multiple(self) -> int:
         """A picture's sides must be multiples of this."""
-        return 2 ** (self.enhancers + self.downsamplings)
+        return 2 ** max(1, self.enhancers + self.downsamplings)
 
     @property
     def smallest(self) -> int:
@@ -47,12 +48,10 @@ class CoarseToFine:
             front = nn.Sequential(self._stem(inputs, width), self._down(width))
             back = nn.Sequential(*(self._block(2 * width) for _ in range(self.fine_blocks)), self._up(width))
             network = _Enhancer(network, front, back)
-        return nn.Sequential(
-            network, nn.Conv2d(width, outputs, 7, padding=3, padding_mode="reflect"), nn.Tanh()
-        )
+        return nn.Sequential(network, _Head(width, outputs, 7, padding=3, padding_mode="reflect"), nn.Tanh())
 
     def _activated(self, convolution: nn.Module, channels: int) -> nn.Module:
-        return nn.Sequential(convolution, normalisation(self.norm, channels), nn.ReLU())
+        return nn.Sequential(convolution, normalisation(self.norm, channels), nn.ReLU(inplace=True))
 
     def _stem(self, inputs: int, width: int) -> nn.Module:
         return self._activated(nn.Conv2d(inputs, width, 7, padding=3, padding_mode="reflect"), width)
@@ -66,6 +65,18 @@ class CoarseToFine:
     def _block(self, width: int) -> nn.Module:
         first, second = (nn.Conv2d(width, width, 3, padding=1, padding_mode=self.block_padding) for _ in "12")
         return _Residual(self._activated(first, width), second, normalisation(self.norm, width))
+
+
+class _Head(nn.Conv2d):
+    """Runtimes compute 16 channels at a time, so a model file makes each 2x2 block of pixels in one go."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not torch.jit.is_tracing() or self.bias is None:
+            return super().forward(input)
+        shifted = [functional.pad(self.weight, (x, 1 - x, y, 1 - y)) for y in (0, 1) for x in (0, 1)]
+        weight, bias = torch.stack(shifted, 1).flatten(0, 1), torch.stack([self.bias] * 4, 1).flatten()
+        blocks = functional.conv2d(functional.pad(input, (3, 3, 3, 3), "reflect"), weight, bias, stride=2)
+        return functional.pixel_shuffle(blocks, 2)
 
 
 class _Residual(nn.Sequential):

@@ -10,16 +10,22 @@ Norm = Literal["instance", "instance-affine", "batch", "pixel", "none"]
 Upsampling = Literal["transposed", "resize"]
 
 
-class InstanceNorm(nn.GroupNorm):
-    """Instance norm through group norm's kernel, which keeps the channels-last layout and trains faster."""
+class InstanceNorm(nn.InstanceNorm2d):
+    """Batch norm on each picture alone, whose kernel keeps the channels-last layout and is far faster."""
 
     def __init__(self, channels: int, affine: bool) -> None:
-        super().__init__(channels, channels, affine=affine)
+        super().__init__(channels, affine=affine)
 
     def forward(self, input: Tensor) -> Tensor:
         if torch.jit.is_tracing():
-            return functional.instance_norm(input, weight=self.weight, bias=self.bias, eps=self.eps)
-        return super().forward(input)
+            return super().forward(input)
+        # Without a float32 weight, the kernel would round the statistics to the input's half precision.
+        weight = self.weight if self.affine else torch.ones(self.num_features, device=input.device)
+        normed = [
+            functional.batch_norm(picture, None, None, weight, self.bias, training=True, eps=self.eps)
+            for picture in (input.split(1) if len(input) > 1 else [input])
+        ]
+        return torch.cat(normed) if len(normed) > 1 else normed[0]
 
 
 class PixelNorm(nn.LayerNorm):
