@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from muslin.drape import outline as geometry
+from muslin.drape.hem import follow_hem
 from muslin.errors import MuslinError
 from muslin.pictures import fit_within, read_rgb
 
@@ -113,9 +114,11 @@ def _trace_photo(pixels: np.ndarray) -> tuple[list[Shape], bool]:
         rough, open_ones = _sort_out(outer, edges.shape, trim=0.04)
         shapes = []
         for outline in rough:
-            outline = _snapped(small, _snapped(small, outline, 2, 7, floor, 0.12), 2, 2, floor, 0.12)
-            if _is_round(outline):
-                shapes.append(_rescaled(_shape(outline), small.shape, pixels.shape))
+            shape = _shape(_snapped(small, outline, 2, 7, floor, 0.12))
+            if shape.is_wavy:
+                shape = _shape(_snapped(small, follow_hem(small, outline), 2, 2, floor, 0.5))
+            if _is_round(shape.outline):
+                shapes.append(_rescaled(shape, small.shape, pixels.shape))
         shapes = _nested(shapes)
         hems = [(contour + 0.5) * pixels.shape[0] / small.shape[0] for contour in open_ones]
         if _is_cut_off(shapes, hems, pixels.shape):
