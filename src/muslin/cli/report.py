@@ -26,6 +26,7 @@ def run_and_report(
     as_text: Callable[[Line], str] = lambda line: f"{line['input']} -> {line['output']}",
     workers: int | None = None,
     ray: str | None = None,
+    on_line: Callable[[Line], None] = lambda line: None,
 ) -> None:
     """Print a line for each result, under its input's name, and exit 1 if any input failed.
 
@@ -36,7 +37,9 @@ def run_and_report(
         for name, lines in zip(names, with_progress(results, len(jobs)), strict=True):
             for line in lines:
                 failed |= "error" in line
-                print_line({"input": str(name), **line}, as_json, as_text)
+                named = {"input": str(name), **line}
+                print_line(named, as_json, as_text)
+                on_line(named)
     if failed:
         raise typer.Exit(1)
 
