@@ -134,26 +134,37 @@ def _decode(path: Path) -> Mesh:
             parts = [(matrix, part) for matrix, part in parts if isinstance(part, trimesh.Trimesh)]
             if sum(len(part.faces) for _, part in parts) > MAX_FACES:
                 raise MuslinError(f"the mesh is over the limit of {MAX_FACES:,} triangles. Simplify it.")
-            corners = [trimesh.transform_points(part.vertices[part.faces.ravel()], m) for m, part in parts]
+            meshes = [_placed(part.vertices, part.faces, matrix) for matrix, part in parts]
     except MuslinError:
         raise
     except Exception:  # trimesh's parsers raise whatever their input leads them to.
         raise MuslinError("the mesh is cut off or damaged. Export it again.") from None
-    return _welded(np.concatenate([np.empty((0, 3)), *corners]))
-
-
-def _welded(corners: np.ndarray) -> Mesh:
-    """Triangles that share their corners: STL repeats each one, and texture seams split them."""
-    if not (np.abs(corners) < 1e12).all():
-        raise MuslinError("the mesh has coordinates that are not numbers of any use. Export it again.")
-    order = np.lexsort(corners.T)
-    is_new = np.diff(corners[order], axis=0, prepend=np.inf).any(axis=1)
-    index = np.empty(len(corners), np.int64)
-    index[order] = np.cumsum(is_new) - 1
-    mesh = Mesh(corners[order[is_new]], index.reshape(-1, 3))
-    if not mesh.face_areas().any():
+    mesh = _welded(meshes) if meshes else None
+    if mesh is None or not mesh.face_areas().any():
         raise MuslinError("the file holds no surface. Export triangles, not a point cloud.")
     return mesh
+
+
+def _placed(vertices: np.ndarray, faces: np.ndarray, matrix: np.ndarray) -> Mesh:
+    """One part of a scene where the scene puts it, without the vertices that no face uses."""
+    used = np.zeros(len(vertices), bool)
+    used[faces] = True
+    points = np.asarray(vertices)[used] @ matrix[:3, :3].T + matrix[:3, 3]
+    if not (np.abs(points) < 1e12).all():
+        raise MuslinError("the mesh has coordinates that are not finite. Export it again.")
+    return Mesh(points, (np.cumsum(used) - 1)[faces].reshape(-1, 3))
+
+
+def _welded(parts: list[Mesh]) -> Mesh:
+    """Triangles that share their corners: STL repeats each one, and texture seams split them."""
+    points = np.concatenate([part.vertices for part in parts])
+    starts = np.cumsum([0] + [len(part.vertices) for part in parts[:-1]])
+    faces = np.concatenate([part.faces + start for part, start in zip(parts, starts, strict=True)])
+    order = np.lexsort(points.T)
+    is_new = np.diff(points[order], axis=0, prepend=np.inf).any(axis=1)
+    index = np.empty(len(points), np.int64)
+    index[order] = np.cumsum(is_new) - 1
+    return Mesh(points[order[is_new]], index[faces])
 
 
 def _find_up(mesh: Mesh) -> str:

@@ -14,7 +14,7 @@ def cantilever(fabric: Fabric, length_mm: float, degrees_from_warp: float = 0.0)
     sheet = strip_sheet(length_mm, min(_WIDTH_MM, length_mm / 4), np.radians(degrees_from_warp), spans=16)
     shell = Shell(sheet, fabric.bending_lengths_mm, fabric.membrane_mm)
     points, _ = shell.settle(
-        sheet.flat_mm, stride_mm=length_mm / 8, tolerance_mm=length_mm / 1e5, damping=0.1
+        sheet.flat_mm, stride_mm=length_mm / 8, tolerance_mm=length_mm / 1e5, imbalance=1e-5, damping=0.1
     )
     x, y, z = sheet.surface(points, np.array([0.5]), np.array([1.0]))[0, 0]
     return float(np.hypot(x, y)), float(-z)

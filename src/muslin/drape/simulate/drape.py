@@ -1,56 +1,23 @@
 """Hang a round specimen over a disk."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from muslin.drape.mesh import Mesh, ring_mesh
 from muslin.drape.simulate.contact import GAP_MM, Contact
 from muslin.drape.simulate.fabric import USUAL_BENDING_LENGTH_MM, Fabric
-from muslin.drape.simulate.sheet import HELD_STEPS, Sheet, ring_sheet
+from muslin.drape.simulate.scatter import Scatter, usual_folds
+from muslin.drape.simulate.sheet import ring_sheet
 from muslin.drape.simulate.shell import Shell
 from muslin.drape.tester import CUSICK, Tester
 from muslin.errors import MuslinError, UsageError
 
 # Drapes scale by similarity, so every specimen is solved at this radius, where the tolerances are set.
 _RADIUS_MM = 150.0
-_MAX_CELLS = 16_000
+_MAX_CELLS = 12_000
 _MESH_ANGLES = 256
 _MESH_RINGS = np.linspace(0, 1, 24) ** 1.5
-P = dict(cockle=3.0, heavy=0.15, start=5.0, top=10, decay=0.0)
-
-
-@dataclass(frozen=True)
-class _Scatter:
-    """What differs between two drapes of one fabric, as random waves round the specimen."""
-
-    laying: np.ndarray
-    """How the cloth lies when it is let go."""
-    cockle: np.ndarray
-    """The slight waviness that the cloth has of its own."""
-    heaviness: np.ndarray
-    """Stands in for uneven weave, curl and friction between yarns, which all make one side sag more."""
-
-    @classmethod
-    def drawn(cls, seed: int) -> "_Scatter":
-        parts = np.random.default_rng(seed).normal(size=(2, 3, 12))
-        orders = np.arange(1, 13)
-        spectra = np.array(
-            [(orders > 1) & (orders <= P["top"]), (orders > 1) * orders ** -P["decay"], orders <= 6]
-        )
-        return cls(*(parts[0] + 1j * parts[1]) * spectra / np.linalg.norm(spectra, axis=1, keepdims=True))
-
-
-def _wave(terms: np.ndarray, angles: np.ndarray) -> np.ndarray:
-    return (np.exp(1j * angles[..., None] * np.arange(1, len(terms) + 1)) @ terms).real
-
-
-def _rippled(sheet: Sheet, terms: np.ndarray, height_mm: float) -> np.ndarray:
-    points = sheet.flat_mm.copy()
-    rise = height_mm * sheet.outwards.anchors[HELD_STEPS:] ** 1.5
-    points[:, HELD_STEPS:, 2] = np.outer(_wave(terms, 2 * np.pi * sheet.across.anchors), rise)
-    return points
 
 
 def simulate(
@@ -74,26 +41,19 @@ def simulate(
     stretch, shear = (scale * modulus for modulus in fabric.membrane_mm)
     grids = _grids(scale * fabric.bending_length_mm, stretch, shear, disk_mm, fineness)
     sheets = [ring_sheet(disk_mm, _RADIUS_MM, *grid) for grid in grids]
-    scatter = _Scatter.drawn(seed)
+    scatter = Scatter.drawn(seed, scale * fabric.bending_length_mm, disk_mm, overhang)
 
     def hang(careful: bool) -> tuple[np.ndarray, bool]:
-        previous, points = (
-            sheets[0],
-            _rippled(
-                sheets[0],
-                scatter.laying + scatter.cockle * P["cockle"] / P["start"],
-                P["start"] * overhang / 60,
-            ),
-        )
+        previous, points = sheets[0], scatter.laid(sheets[0])
         for sheet in sheets:
-            angles = np.arctan2(sheet.places_mm[..., 1], sheet.places_mm[..., 0])
-            heaviness = np.exp(P["heavy"] * _wave(scatter.heaviness, angles))
-            cockled = _rippled(sheet, scatter.cockle, P["cockle"] * overhang / 60)
-            shell = Shell(sheet, (warp, weft, bias), (stretch, shear), heaviness / heaviness.mean(), cockled)
+            shell = Shell(
+                sheet, (warp, weft, bias), (stretch, shear), scatter.heaviness(sheet), scatter.unloaded(sheet)
+            )
             points, at_rest = shell.settle(
                 sheet.fitted(previous, points),
                 stride_mm=GAP_MM / 2 if careful else overhang / 9,
-                tolerance_mm=0.1 if sheet is sheets[-1] else 1.0,
+                tolerance_mm=0.3 if sheet is sheets[-1] else 1.0,
+                imbalance=0.002,
                 damping=0.2 if sheet is sheets[0] else 0.005,
                 contact=Contact(sheet, disk_mm, _RADIUS_MM).push if careful else None,
             )
@@ -116,12 +76,13 @@ def _grids(
     """Spokes and spans for each stage, coarse to fine."""
     # The length over which the cloth turns down at the disk's edge, where stretch and bending balance.
     turn_mm = (bending_mm**3 * disk_mm**2 / (stretch_mm**0.7 * shear_mm**0.3)) ** 0.25
-    spokes = max(64, 2.6 * math.pi * disk_mm / turn_mm, 3 * math.pi * _RADIUS_MM / bending_mm)
-    spans = max(5, 0.75 * (_RADIUS_MM - disk_mm) / turn_mm)
+    folds = usual_folds(disk_mm, _RADIUS_MM - disk_mm)
+    spokes = max(64, 8 * folds, 1.2 * math.pi * disk_mm / turn_mm, 2.6 * math.pi * _RADIUS_MM / bending_mm)
+    spans = max(5, 0.32 * (_RADIUS_MM - disk_mm) / turn_mm)
     if spokes * spans * fineness**2 > _MAX_CELLS or not fineness >= 0.5:
         raise UsageError(
             "this fabric's folds are too fine to simulate on so large a specimen. Check that bending lengths "
             "are in millimetres (real ones are 8 to 40), or lower --shear, --stretch or --specimen."
         )
-    stages = [0.6, 1.0] if fineness == 1 else [0.6, 1.0, fineness]
+    stages = [0.7, 1.0] if fineness == 1 else [0.7, 1.0, fineness]
     return [(8 * math.ceil(spokes * stage / 8), math.ceil(spans * stage)) for stage in stages]

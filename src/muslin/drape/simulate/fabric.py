@@ -9,7 +9,7 @@ from muslin.errors import UsageError
 
 GRAVITY = 9.81
 USUAL_BENDING_LENGTH_MM = 18.6
-_STRETCH_PER_SHEAR = 10.0
+_STRETCH_PER_SHEAR = 16.0
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def random_fabric(rng: np.random.Generator, quantile: float | None = None) -> Fa
     The differences between directions and the weights are spread like those of 618 measured fabrics.
     The bending lengths cover their range evenly, so that limp and stiff fabrics are not rare.
     """
-    length = 8.5 * (40 / 8.5) ** (rng.random() if quantile is None else quantile)
+    length = 8.5 * (36 / 8.5) ** (rng.random() if quantile is None else quantile)
     warp_over_weft, bias_over_both = np.clip(
         rng.normal((0.13, 0), (0.24, 0.16)), (-0.55, -0.35), (0.75, 0.45)
     )
@@ -88,14 +88,14 @@ def random_fabric(rng: np.random.Generator, quantile: float | None = None) -> Fa
     warp, weft, bias = (length * np.exp(logs - logs.mean())).round(2).tolist()
     weight = round(float(np.clip(rng.lognormal(np.log(180), 0.7), 25, 800)), 1)
     shear = _usual_shear_mm(length) * np.exp(np.clip(rng.normal(0, 0.7), -1.4, 1.4)) * weight * GRAVITY / 1e6
-    stretch = shear * np.exp(rng.uniform(np.log(3), np.log(25)))
+    stretch = shear * np.exp(rng.uniform(np.log(5), np.log(50)))
     bias = max(bias, round(1.1 * least_bias_mm(warp, weft), 2))
     return Fabric(warp, weft, bias, weight, float(f"{shear:.3g}"), float(f"{stretch:.3g}"))
 
 
 def _usual_shear_mm(bending_length_mm: float) -> float:
     # Yarns that slide easily make a fabric limp in shear as well as in bending.
-    return 5000 * (bending_length_mm / USUAL_BENDING_LENGTH_MM) ** 1.5
+    return 20_000 * (bending_length_mm / USUAL_BENDING_LENGTH_MM) ** 2.7
 
 
 def _require_positive(name: str, value: float | None) -> None:

@@ -3,6 +3,23 @@
 import numpy as np
 from numba import njit
 
+# A cell has three unknowns, so it can hold its mean strains near zero but not those at all four Gauss points.
+# Asking for that would stiffen the cloth against bending (locking), so departures from the mean count less.
+# They vanish as cells shrink, and the limit is the same shell.
+_DEPARTURE_SHARE = 0.12
+
+
+@njit(cache=True, fastmath=True, nogil=True)
+def even_out(strains: np.ndarray) -> np.ndarray:
+    """Draw each cell's four Gauss points towards their mean, in place: cells x 4 x anything."""
+    for cell in range(len(strains)):
+        a, b, c, d = strains[cell, 0], strains[cell, 1], strains[cell, 2], strains[cell, 3]
+        for k in range(len(a)):
+            common = (a[k] + b[k] + c[k] + d[k]) * (1 - _DEPARTURE_SHARE) / 4
+            for gauss in range(4):
+                strains[cell, gauss, k] = common + _DEPARTURE_SHARE * strains[cell, gauss, k]
+    return strains
+
 
 @njit(cache=True, fastmath=True, nogil=True)
 def tangents(points: np.ndarray, cells: np.ndarray, slopes: np.ndarray) -> np.ndarray:
@@ -78,6 +95,7 @@ def linearise(
                     rates[3 * gauss, 3 * a + axis] = du[a] * u
                     rates[3 * gauss + 1, 3 * a + axis] = dv[a] * v
                     rates[3 * gauss + 2, 3 * a + axis] = du[a] * v + dv[a] * u
+        even_out(rates.reshape(1, 4, 144))
         for a in range(16):
             for axis in range(3):
                 force = 0.0

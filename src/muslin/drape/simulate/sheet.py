@@ -11,7 +11,6 @@ import numpy as np
 from scipy.interpolate import BSpline
 
 HELD_STEPS = 2
-# Two Gauss points each way: more would stiffen nearly inextensible cloth against bending (locking).
 _GAUSS = 0.5 + np.array([-0.5, 0.5]) / np.sqrt(3)
 
 

@@ -14,12 +14,11 @@ from muslin.drape.simulate.sheet import Sheet
 # Adds further forces, at the given control points, to the gradient and the band.
 Forces = Callable[[np.ndarray, np.ndarray, np.ndarray], None]
 
-_UNSTRAINED = np.array([1.0, 1.0, 0.0])
-_MAX_STEPS = 600
+_MAX_STEPS = 800
 
 
 class Shell:
-    """A sheet with a fabric's stiffness and weight, which may vary from one Gauss point to the next."""
+    """A sheet with a fabric's stiffness, the load at each Gauss point, and its shape with no load."""
 
     def __init__(
         self,
@@ -27,29 +26,31 @@ class Shell:
         bending_lengths_mm: tuple[float, float, float],
         membrane_mm: tuple[float, float],
         heaviness: np.ndarray | float = 1.0,
-        unstrained: np.ndarray | None = None,
+        unloaded: np.ndarray | None = None,
     ) -> None:
         self.sheet = sheet
         areas = sheet.areas_mm2[..., None]
         stretch, shear = membrane_mm
         self.moduli = areas * (stretch, stretch, shear)
-        self.metric = _UNSTRAINED if unstrained is None else self._metric(unstrained.reshape(-1, 3))
+        unloaded = (sheet.flat_mm if unloaded is None else unloaded).reshape(-1, 3)
+        yarns = kernels.tangents(unloaded, sheet.cells, sheet.slopes)
+        self.metric = kernels.strain_products(yarns, yarns)
         # Cloth barely stretches, so its second derivatives are its curvatures, and this matrix is constant.
         bends = sheet.bends.reshape(-1, 4, 4, 16)
         moments = areas[..., None] * (_rigidities(*bending_lengths_mm) @ bends)
         self.bending = bends.reshape(-1, 16, 16).transpose(0, 2, 1) @ moments.reshape(-1, 16, 16)
         shares = (sheet.values * (sheet.areas_mm2 * heaviness)[..., None]).sum(axis=1)
         self.weights = np.bincount(sheet.cells.ravel(), shares.ravel())
-
-    def _metric(self, points: np.ndarray) -> np.ndarray:
-        yarns = kernels.tangents(points, self.sheet.cells, self.sheet.slopes)
-        return kernels.strain_products(yarns, yarns)
+        # The unloaded shape's own curvature costs nothing. It is slight, so its moments keep their direction.
+        own_bending = self.bending @ unloaded[sheet.cells, 2:]
+        self.loads = self.weights - np.bincount(sheet.cells.ravel(), own_bending.ravel())
 
     def settle(
         self,
         start: np.ndarray,
         stride_mm: float,
         tolerance_mm: float,
+        imbalance: float,
         damping: float,
         contact: Forces | None = None,
     ) -> tuple[np.ndarray, bool]:
@@ -67,8 +68,8 @@ class Shell:
         factor = np.empty_like(band)
         for count in range(_MAX_STEPS):
             yarns = kernels.tangents(points, sheet.cells, sheet.slopes)
-            strains = (kernels.strain_products(yarns, yarns) - self.metric) / 2
-            gradient = np.outer(self.weights, (0, 0, 1))
+            strains = kernels.even_out((kernels.strain_products(yarns, yarns) - self.metric) / 2)
+            gradient = np.outer(self.loads, (0, 0, 1))
             kernels.linearise(
                 points, sheet.cells, sheet.rank, sheet.slopes, self.bending, yarns,
                 self.moduli.reshape(-1, 12), strains.reshape(-1, 12), tensions, gradient, band,
@@ -88,12 +89,14 @@ class Shell:
             step[sheet.free] = -dpbtrs(factor.T, gradient[sheet.free].ravel(), lower=True)[0].reshape(-1, 3)
             longest = np.linalg.norm(step, axis=1).max() + 1e-12
             # Shorter strides break any cycle between two shapes.
-            stride = stride_mm / (1 + (count / 100) ** 2)
+            stride = stride_mm / (1 + (count / 200) ** 2)
             share = min(1.0, stride / longest)
-            strains += kernels.strain_products(yarns, kernels.tangents(step, sheet.cells, sheet.slopes))
-            tensions += share * (self.moduli * strains - tensions)
+            turned = kernels.tangents(step, sheet.cells, sheet.slopes)
+            strains += kernels.even_out(kernels.strain_products(yarns, turned))
+            tensions += share * (kernels.even_out(self.moduli * strains) - tensions)
             points += share * step
-            if longest < tolerance_mm and damping < 2e-3:
+            # Damping times step is the force still out of balance, as a share of the cloth's weight.
+            if longest < tolerance_mm and damping * longest < imbalance:
                 return points.reshape(start.shape), True
             damping *= np.clip(1.5 * longest / stride, 0.4, 2)
         return points.reshape(start.shape), False
