@@ -60,10 +60,9 @@ TOY = Toy(steps=12, batch_size=4, validate_every=5, optimizer=Adam(2e-3), precis
 
 
 @pytest.fixture(autouse=True)
-def no_curves(request, monkeypatch):
-    """Drawing them takes longer than the training."""
+def curves_only_where_tested(request):
     if "curves" not in request.node.name:
-        monkeypatch.setattr(RunFolder, "draw_curves", lambda *_: None)
+        request.getfixturevalue("no_curves")
 
 
 def latest(folder):

@@ -37,10 +37,12 @@ class Conventions:
     def of(cls, model: Model) -> "Conventions":
         try:
             found = cls(**model.card.conventions)
-            sides = (*(found.size or ()), found.multiple, found.smallest, found.classes + 1)
-            if all(0 < side <= 8192 for side in sides) and found.bits in (None, 8, 16):
+            width, height = found.size or (1, 1)
+            counts = (width, height, found.multiple, found.smallest, found.classes + 1)
+            known = found.input in (*CHANNELS, "labels") and found.bits in (None, 8, 16)
+            if known and all(count in range(1, 8193) for count in counts):
                 return found
-        except TypeError:
+        except (TypeError, ValueError):
             pass
         raise UsageError(f"{model.path}: its card is damaged. Export or convert the model again.")
 

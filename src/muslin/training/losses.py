@@ -92,6 +92,15 @@ class Perceptual:
     network: str = "vgg19"
     """Either vgg19, vgg16, a name on the Hugging Face hub, or a file of weights."""
 
+    def build(self) -> nn.Module:
+        try:
+            return Vgg(self.layers, self.network)
+        except UsageError as error:
+            raise UsageError(
+                f"{error} For VGG16, add: --set losses.perceptual.network=vgg16 "
+                "--set losses.perceptual.layers=relu5_3"
+            ) from None
+
     def __call__(self, vgg: nn.Module, made: Tensor, target: Tensor) -> Tensor:
         made_maps, target_maps = (vgg(_as_rgb(pictures)) for pictures in (made, target))
         return torch.stack(list(map(_distance, made_maps, target_maps))).sum()
@@ -111,7 +120,7 @@ class GanLosses(nn.Module):
             raise UsageError("every loss has weight 0. Give one a weight, such as losses.content.weight=100.")
         for term in self.terms:
             if isinstance(term, Perceptual):
-                self.vgg = Vgg(term.layers, term.network)
+                self.vgg = term.build()
 
     def forward(
         self,

@@ -1,12 +1,13 @@
 """Read and change any field of a recipe by its dotted name, such as `losses.content.weight`."""
 
+import math
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, Literal, TypeVar, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -109,7 +110,12 @@ def _parsed(value: Any, hint: Any, name: str) -> Any:
             value = tomllib.loads(f"value = {value}")["value"]
         if not isinstance(value, list):
             value = re.split(r"\s*,\s*|(?<=\d)[xX](?=\d)", str(value).strip("[]() "))
+    if isinstance(value, str) and getattr(hint, "__origin__", None) is Literal:
+        value = next((choice for choice in get_args(hint) if str(choice) == value.lower()), value)
     try:
-        return TypeAdapter(hint).validate_python(value)
+        parsed = TypeAdapter(hint).validate_python(value)
     except ValidationError as error:
         raise UsageError(f"{name} cannot be {value!r}. {error.errors()[0]['msg']}.") from None
+    if isinstance(parsed, float) and not math.isfinite(parsed):
+        raise UsageError(f"{name} cannot be {value!r}. Give a finite number.")
+    return parsed

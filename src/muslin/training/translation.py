@@ -22,13 +22,14 @@ from muslin.training.losses import GanLosses, Loss
 from muslin.training.networks.discriminators import Discriminator
 from muslin.training.networks.generators import Generator
 from muslin.training.networks.layers import initialise
-from muslin.training.overrides import override
+from muslin.training.overrides import override, settings
 from muslin.training.pictures import PairPictures, fingerprint, split_pairs
 from muslin.training.recipe import Recipe
 from muslin.training.task import Batch, Example, Task, Terms
 
 Kind = Literal["auto", "grey", "rgb", "rgba"]
 
+_LEAST = {"width": 1, "scales": 1, "layers": 1, "hidden": 1, "depth": 2}
 _SHEET_ROWS = 6
 _SHEET_SIDE = 256
 
@@ -61,6 +62,10 @@ class Translation(Recipe):
         super().check()
         if not all(16 <= side <= 8192 for side in self.size) or self.jitter < 0:
             raise UsageError("size takes a width and a height from 16 to 8192, and jitter is 0 or more.")
+        for name, value in settings(self).items():
+            least = _LEAST.get(name.rpartition(".")[2], 0)
+            if type(value) in (int, float) and value < least:
+                raise UsageError(f"{name} cannot be {value}. Make it {least} or more.")
 
     def continuing(self, card: Card) -> Recipe:
         if card.task != TASK or card.conventions.get("input") == "labels" or card.conventions.get("edges"):

@@ -79,6 +79,8 @@ def _fill(modules: Sequence[nn.Module], layers: Layers) -> None:
     if len(modules) != len(layers):
         raise MuslinError(f"its layers do not make a whole generator. {_UNKNOWN}")
     for module, (name, parts) in zip(modules, layers.items(), strict=True):
+        if "bias" in parts and "weight" not in parts:
+            raise MuslinError(f"{name}.weight is missing. Save the checkpoint again.")
         state: dict[str, Tensor] = {}
         for part, wanted in module.state_dict().items():
             neutral = torch.full((), float(part == "weight"), dtype=wanted.dtype)

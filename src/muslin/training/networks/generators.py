@@ -74,7 +74,8 @@ class _Head(nn.Conv2d):
         if not torch.jit.is_tracing() or self.bias is None:
             return super().forward(input)
         shifted = [functional.pad(self.weight, (x, 1 - x, y, 1 - y)) for y in (0, 1) for x in (0, 1)]
-        weight, bias = torch.stack(shifted, 1).flatten(0, 1), torch.stack([self.bias] * 4, 1).flatten()
+        weight = torch.stack(shifted, 1).reshape(4 * self.out_channels, self.in_channels, 8, 8)
+        bias = torch.stack([self.bias] * 4, 1).reshape(-1)
         blocks = functional.conv2d(functional.pad(input, (3, 3, 3, 3), "reflect"), weight, bias, stride=2)
         return functional.pixel_shuffle(blocks, 2)
 
@@ -99,7 +100,7 @@ class UNet:
 
     width: int = 64
     depth: int = 8
-    kernel: int = 4
+    kernel: Literal[3, 4] = 4
     """4 in pix2pix. The second paper's 3 takes pictures of any size."""
     dropout: float = 0.0
     """In training only, so that a model gives the same picture every time."""
