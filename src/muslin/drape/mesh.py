@@ -49,7 +49,7 @@ MeshSource = str | os.PathLike[str] | Mesh
 
 
 def ring_mesh(rings: np.ndarray) -> Mesh:
-    """A skirt of closed anticlockwise rings (rings x angles x 3, the disk's edge first), with its flat top."""
+    """A skirt of closed anticlockwise rings (rings x angles x 3, the disk's edge first), and a flat top."""
     # A ring just inside the edge keeps the skirt's slope out of the top's smooth normals.
     rings = np.concatenate([rings[:1] * 0.5, rings[:1] * 0.99, rings])
     index = 1 + np.arange(rings.shape[0] * rings.shape[1]).reshape(rings.shape[:2])

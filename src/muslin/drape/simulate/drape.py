@@ -26,7 +26,7 @@ def simulate(
     seed: int = 0,
     fineness: float = 1.0,
 ) -> Mesh:
-    """One drape of a fabric, or of a usual fabric with that bending length in millimetres. The warp runs along x.
+    """One drape of a fabric, or of a usual one with that bending length in mm. The warp is along x.
 
     The specimen is held flat on the disk, as by the cover disk of ISO 9073-9. Each seed lays it down anew.
     A `fineness` of 2 halves the size of the cells that it is solved on.

@@ -1,0 +1,1 @@
+"""The `fill` recipe: a small network from a drape's outline to its surface."""
