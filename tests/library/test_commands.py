@@ -1,0 +1,48 @@
+from muslin.tables import read_table
+
+
+def test_garments_are_indexed_searched_listed_and_removed(cli, catalogue, tmp_path):
+    (catalogue / "torn.jpg").write_bytes(b"\xff\xd8")
+    (tmp_path / "t.csv").write_text("file;price;note\nred.png;19,90;=1+1\nblue.png;45;\x1b[2J\n")
+    indexed = cli("index", "shop", "--garments", "catalogue", "--table", "t.csv", "--json")
+    assert indexed.code == 1
+    assert [line["status"] for line in indexed.lines] == ["added", "added", "added", "failed", "added"]
+    assert "error" in indexed.lines[3]
+
+    found = cli("search", "shop", "catalogue/red.png", "gone.png", "--raw", "--where", "price<20", "--json")
+    [match] = found.lines[0]["matches"]
+    assert (match["name"], match["path"]) == ("red", str(catalogue.resolve() / "red.png"))
+    assert match["details"]["price"] == "19,90"
+    assert (found.code, list(found.lines[1])) == (1, ["input", "error"])
+
+    (catalogue / "green.png").unlink()
+    assert [line["name"] for line in cli("remove", "shop", "yellow", "--missing", "--json").lines] == [
+        "green",
+        "yellow",
+    ]
+    listed = cli("list", "shop").out
+    assert [line.split()[0] for line in listed.splitlines()] == ["blue", "red"]
+    assert "\x1b" not in listed
+    cli("list", "shop", "-o", "all.csv")
+    assert b"'=1+1" in (tmp_path / "all.csv").read_bytes()
+    assert [row.cells["entry"] for row in read_table(tmp_path / "all.csv").rows] == ["blue", "red"]
+
+
+def test_a_fabric_library_lends_its_tester_to_queries_taken_together(cli, captures):
+    assert cli("index", "mill", "--fabrics", "captures", "--mm-per-pixel", 1.5).code == 0
+    found = cli("search", "mill", "captures/poplin", "--together", "--json")
+    [line] = found.lines
+    assert (found.code, found.err, line["input"]) == (0, "", "captures/poplin")
+    assert line["matches"][0]["name"] == "poplin"
+    assert len(line["matches"]) == 3
+
+
+def test_wrong_calls_exit_2_and_make_nothing(cli, catalogue, tmp_path):
+    for call in (
+        ["index", "shop", "catalogue"],
+        ["index", "shop", "--garments", "catalogue", "--table", "gone.csv"],
+        ["search", "shop", "catalogue"],
+    ):
+        done = cli(*call)
+        assert (done.code, len(done.err.splitlines())) == (2, 1)
+    assert not (tmp_path / "shop").exists()
