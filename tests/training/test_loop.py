@@ -136,11 +136,12 @@ def test_another_recipe_or_other_data_cannot_take_over_a_run(tmp_path):
     assert (tmp_path / "run/model.onnx").read_bytes() == model
 
 
-def test_a_model_that_no_run_made_is_not_overwritten(tmp_path):
-    (tmp_path / "model.onnx").write_text("precious")
+@pytest.mark.parametrize("name", ["model.onnx", "best.pt", "latest.pt"])
+def test_a_file_that_no_run_made_is_not_overwritten(tmp_path, name):
+    (tmp_path / name).write_text("precious")
     with pytest.raises(UsageError, match="another folder"):
         train(TOY, tmp_path, tmp_path)
-    assert (tmp_path / "model.onnx").read_text() == "precious"
+    assert (tmp_path / name).read_text() == "precious"
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path):

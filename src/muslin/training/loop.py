@@ -103,7 +103,7 @@ class Loop:
         else:
             # A pause is left out of the history, so that where a run pauses cannot change how it ends.
             row = self._scored()
-        if self.recipe.keep == "best" and self.folder.best.exists():
+        if self.recipe.keep == "best" and self.history.scores and self.folder.best.exists():
             best = self.folder.load(self.folder.best)
             if self._merit(best["scores"]) > self._merit(row):
                 weights, row = best["weights"], best["scores"]

@@ -55,6 +55,8 @@ class RunFolder:
                 raise UsageError(
                     f"{self.path}: it holds a model.onnx but no run. Name another folder with -o."
                 )
+            if self.best.exists() and not self.latest.exists():
+                self.load(self.best)  # Other tools use this name too, and their file must not be replaced.
             for partial in self.path.glob(".*.partial"):
                 partial.unlink()
             yield
@@ -83,7 +85,7 @@ class RunFolder:
         return content
 
     def write_sheet(self, step: int, sheet: np.ndarray) -> None:
-        write_picture(self.path / "sheets" / f"{step:08d}.jpg", sheet)
+        write_picture(self.path / "sheets" / f"{step:08d}.png", sheet)
 
     def write_log(self, history: History) -> None:
         rows: dict[float, Row] = {}

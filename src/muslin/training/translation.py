@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from muslin.errors import UsageError
+from muslin.files import MESH_SUFFIXES
 from muslin.model.card import Card, Source
 from muslin.model.planes import CHANNELS, from_planes, to_planes
 from muslin.model.translate import TASK, Conventions, pad
@@ -91,6 +92,8 @@ class TranslationTask(Task):
         self.recipe, self.data = recipe, data
         self.objective = GanLosses(recipe.losses)
         training, validation = split_pairs(data, recipe.reverse)
+        if training[0].target.suffix.lower() in MESH_SUFFIXES:
+            raise UsageError(f"{data}: its targets are meshes. Make pictures of them with muslin render.")
         loaded_size = (recipe.size[0] + recipe.jitter, recipe.size[1] + recipe.jitter)
         self.training = PairPictures(training, loaded_size)
         self.validation = PairPictures(validation, recipe.size)

@@ -18,7 +18,7 @@ class InstanceNorm(nn.InstanceNorm2d):
 
     def forward(self, input: Tensor) -> Tensor:
         if torch.jit.is_tracing():
-            return super().forward(input)
+            return self._by_rows(input)
         # Without a float32 weight, the kernel would round the statistics to the input's half precision.
         weight = self.weight if self.affine else torch.ones(self.num_features, device=input.device)
         normed = [
@@ -26,6 +26,17 @@ class InstanceNorm(nn.InstanceNorm2d):
             for picture in (input.split(1) if len(input) > 1 else [input])
         ]
         return torch.cat(normed) if len(normed) > 1 else normed[0]
+
+    def _by_rows(self, maps: Tensor) -> Tensor:
+        # ONNX Runtime's own operator adds up a map in one run, which is 0.1% out on a large plain background.
+        def mean(values: Tensor) -> Tensor:
+            return values.mean(3, keepdim=True).mean(2, keepdim=True)
+
+        centred = maps - mean(maps)
+        scale = (mean(centred * centred) + self.eps).rsqrt()
+        if not self.affine:
+            return centred * scale
+        return centred * (scale * self.weight.view(-1, 1, 1)) + self.bias.view(-1, 1, 1)
 
 
 class PixelNorm(nn.LayerNorm):
