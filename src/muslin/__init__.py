@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from muslin.errors import MuslinError, UsageError
+from muslin.errors import MuslinError, UsageError, require_extra
 
 __version__ = "0.1.0"
 
@@ -16,6 +16,10 @@ _HOMES = {
     "measure": "muslin.drape.measure",
     "render": "muslin.drape.render",
     "simulate": "muslin.drape.simulate",
+    "Fabric": "muslin.drape.simulate",
+    "make_dataset": "muslin.drape.dataset",
+    "read_mesh": "muslin.drape.mesh",
+    "write_mesh": "muslin.drape.mesh",
     "calibrate": "muslin.drape.scan",
     "scan": "muslin.drape.scan",
     "Library": "muslin.library",
@@ -30,6 +34,8 @@ __all__ = ["MuslinError", "UsageError", *_HOMES]
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'muslin' has no attribute {name!r}")
+    if _HOMES[name].startswith("muslin.training"):
+        require_extra("train", "torch", "accelerate", "onnx")
     return getattr(import_module(_HOMES[name]), name)
 
 

@@ -4,7 +4,7 @@ import io
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import cv2
@@ -140,15 +140,10 @@ def _in_srgb(image: Image.Image) -> Image.Image:
     if mode == "L":
         return image
     if profile:
-        try:
-            image = (
-                ImageCms.profileToProfile(
-                    image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB"
-                )
-                or image
-            )
-        except ImageCms.PyCMSError:
-            pass  # Viewers show a picture with a broken profile as sRGB.
+        # Viewers show a picture with a broken profile as sRGB.
+        with suppress(ImageCms.PyCMSError):
+            srgb = ImageCms.createProfile("sRGB")
+            image = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
