@@ -5,7 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from muslin import UsageError
-from muslin.files import PICTURE_OUTPUT_SUFFIXES, PICTURE_SUFFIXES, Input, atomic_path, companion, find_inputs, plan_outputs
+from muslin.files import (
+    PICTURE_OUTPUT_SUFFIXES,
+    PICTURE_SUFFIXES,
+    Input,
+    atomic_path,
+    companion,
+    find_inputs,
+    plan_outputs,
+)
 
 
 def test_a_folder_gives_its_pictures_and_nothing_else(tmp_path):
@@ -28,12 +36,19 @@ NAMES = st.sampled_from(["a.png", "A.png", "a.jpg", "a-2.png", "a-mask.jpg", "\u
 def test_no_output_is_an_input_or_another_output(files):
     inputs = [Input(Path(folder, name), Path(name)) for folder, name in files]
     planned = plan_outputs(inputs, Path("out"), (".png",), ["-mask.png"])
-    written = [str(p).lower().replace("e\u0301", "\u00e9") for path in planned for p in (path, companion(path, "-mask.png"))]
+    written = [
+        str(p).lower().replace("e\u0301", "\u00e9")
+        for path in planned
+        for p in (path, companion(path, "-mask.png"))
+    ]
     assert len(set(written)) == 2 * len(inputs)
     assert not set(written) & {str(item.path).lower() for item in inputs}
 
 
-@pytest.mark.parametrize(("count", "output", "cause"), [(2, "x.png", "one file"), (1, "a.png", "overwrite"), (1, "x.gif", "cannot be")])
+@pytest.mark.parametrize(
+    ("count", "output", "cause"),
+    [(2, "x.png", "one file"), (1, "a.png", "overwrite"), (1, "x.gif", "cannot be")],
+)
 def test_an_unusable_output_file_is_refused(count, output, cause):
     with pytest.raises(UsageError, match=cause):
         plan_outputs([Input(Path("a.png"), Path("a.png"))] * count, Path(output), PICTURE_OUTPUT_SUFFIXES)

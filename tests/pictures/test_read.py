@@ -34,7 +34,15 @@ def test_each_format_and_mode_gives_the_same_colours(kind, mode):
     if (mode == "CMYK" and kind not in ("JPEG", "TIFF")) or (mode, kind) == ("P", "JPEG"):
         mode = "RGB"
     image = Image.fromarray(QUARTERS).convert(mode, palette=Image.Palette.ADAPTIVE)
-    assert abs(middles(read_rgb(saved(image, kind, quality=95) if kind in ("JPEG", "WEBP") else saved(image, kind))) - middles(QUARTERS)).max() <= 4
+    assert (
+        abs(
+            middles(
+                read_rgb(saved(image, kind, quality=95) if kind in ("JPEG", "WEBP") else saved(image, kind))
+            )
+            - middles(QUARTERS)
+        ).max()
+        <= 4
+    )
 
 
 def test_heic_from_a_phone_opens(request):
@@ -68,7 +76,10 @@ def test_a_colour_profile_is_applied():
     # sRGB's own profile with its red and blue primaries swapped.
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     swapped = profile.replace(b"rXYZ", b"?XYZ").replace(b"bXYZ", b"rXYZ").replace(b"?XYZ", b"bXYZ")
-    assert abs(read_rgb(saved(QUARTERS, "PNG", icc_profile=swapped)).astype(int) - QUARTERS[..., ::-1]).max() <= 2
+    assert (
+        abs(read_rgb(saved(QUARTERS, "PNG", icc_profile=swapped)).astype(int) - QUARTERS[..., ::-1]).max()
+        <= 2
+    )
 
 
 def test_a_broken_profile_reads_as_srgb():
@@ -95,7 +106,9 @@ def test_one_bit_and_sixteen_bit_pictures_span_the_whole_range():
     st.sampled_from([".png", ".tif"]),
 )
 def test_what_is_written_reads_back_in_its_own_kind(height, width, channels, dtype, suffix):
-    pixels = np.random.default_rng(height).integers(0, np.iinfo(dtype).max * 0.9, (height, width, *channels), dtype)
+    pixels = np.random.default_rng(height).integers(
+        0, np.iinfo(dtype).max * 0.9, (height, width, *channels), dtype
+    )
     content = encode_picture(pixels, suffix)
     assert content == encode_picture(pixels.copy(), suffix)
     np.testing.assert_array_equal(read_native(content), pixels, strict=True)

@@ -17,12 +17,27 @@ def catalogue_mask(picture: np.ndarray, page: np.ndarray) -> np.ndarray:
     # Brightness alone decides near the page's colour, since JPEG smears colour much further.
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
     step = np.abs(grey - np.float32(page @ (0.299, 0.587, 0.114)))
-    window = max(3, picture.shape[0] // 100 | 1)
-    # JPEG rings beside a strong edge, so the stronger the edge, the larger the step asked for.
-    differs = (step > 1.5 + 0.2 * cv2.dilate(step, np.ones((2 * window + 1,) * 2, np.uint8))).astype(np.uint8)
-    differs = cv2.morphologyEx(differs, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-    outlines, _ = cv2.findContours(differs, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    mask = np.zeros_like(differs)
-    if outlines:
-        cv2.drawContours(mask, [max(outlines, key=cv2.contourArea)], -1, 1, cv2.FILLED)
-    return mask.astype(bool)
+    window = np.ones((len(picture) // 50 | 1,) * 2, np.uint8)
+    differs = (step > 1.5).astype(np.uint8)
+    # JPEG rings beside a strong edge, so near the outline a stronger edge asks for a larger step.
+    rim = cv2.erode(_largest_shape(cv2.morphologyEx(differs, cv2.MORPH_CLOSE, window)), window) == 0
+    edge = cv2.dilate(step * cv2.dilate(rim.view(np.uint8), window), window, iterations=2)
+    faint = cv2.morphologyEx(differs & (edge < 25), cv2.MORPH_CLOSE, window)
+    mask = _largest_shape((differs & (step > 0.15 * edge)) | faint)
+    differs = (step > 1.5 + 0.15 * cv2.dilate(step, window)).astype(np.uint8)
+    # A hole of the page's colour is a white print, unless it is a tall slit, as between sleeve and body.
+    _, holes, boxes, _ = cv2.connectedComponentsWithStats(mask & (1 - differs))
+    width, height = boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT]
+    slit = (
+        (height > 2.5 * width)
+        & (height > len(picture) / 12)
+        & (boxes[:, cv2.CC_STAT_AREA] < 0.02 * mask.size)
+    )
+    slit &= np.median(step[mask > 0]) > 30 if mask.any() else False
+    return mask.astype(bool) & ~slit[holes]
+
+
+def _largest_shape(marks: np.ndarray) -> np.ndarray:
+    outlines, _ = cv2.findContours(marks, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    largest = [max(outlines, key=cv2.contourArea)] if outlines else []
+    return cv2.drawContours(np.zeros_like(marks), largest, -1, 1, cv2.FILLED)

@@ -1,0 +1,183 @@
+"""Fill what hair, hands and other clothes hid, with cloth copied from elsewhere in the garment.
+
+Copies come at the offsets by which the print repeats (He and Sun, ECCV 2012), so stripes and checks carry
+on. Each hole takes cloth as plain or as busy as that round it, so a motif is not printed twice.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from muslin.pictures import resize
+
+_REPEATS = 12
+_ROUNDS = 6
+_FURTHEST = 44
+# A shift straight across keeps level stripes, and one straight down keeps upright ones.
+_STRAIGHT = [(d * x, d * y) for d in (6, 14, 26) for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1))]
+_SLANTED = [(12 * x, 17 * y) for x in (-1, 1) for y in (-1, 1)]
+
+
+@dataclass(frozen=True)
+class Mending:
+    """A hidden pixel becomes `gain` times the pixel at its offset in `moves`, plus `tint`."""
+
+    moves: np.ndarray
+    gain: np.ndarray
+    tint: np.ndarray
+    kept: np.ndarray
+    """From 1, where the pixel stays as it is, to 0."""
+
+    def apply(self, picture: np.ndarray) -> np.ndarray:
+        """Mend the picture that this was planned on, or the same picture at any other size."""
+        size = (picture.shape[1], picture.shape[0])
+        moves = cv2.resize(
+            self.moves * (size[0] / self.moves.shape[1]), size, interpolation=cv2.INTER_NEAREST
+        )
+        flags = cv2.INTER_NEAREST | cv2.WARP_RELATIVE_MAP
+        copy = cv2.remap(picture, moves, None, flags, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        kept = cv2.resize(self.kept, size)
+        return cv2.blendLinear(picture, shaded(copy, self.gain, self.tint), kept, 1 - kept)
+
+
+def shaded(picture: np.ndarray, gain: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    """`gain * picture + offset` in 8 bits, for maps of any size and a gain under 2."""
+    size = (picture.shape[1], picture.shape[0])
+    steps = cv2.resize(cv2.cvtColor(cv2.convertScaleAbs(gain, alpha=128), cv2.COLOR_GRAY2RGB), size)
+    lifted = cv2.resize(offset.astype(np.float32), size)
+    return cv2.add(cv2.multiply(picture, steps, scale=1 / 128, dtype=cv2.CV_32F), lifted, dtype=cv2.CV_8U)
+
+
+def spread(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The values where they are known, and a smooth continuation of them elsewhere."""
+
+    def coarser(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        if min(weights.shape[:2]) <= 1:
+            return sums / (weights + 1e-12)
+        rest = cv2.resize(coarser(cv2.pyrDown(sums), cv2.pyrDown(weights)), weights.shape[1::-1])
+        lack = np.maximum(0.25 - weights, 0)
+        return (sums + lack * rest) / (weights + lack)
+
+    weights = cv2.merge([known.astype(np.float32)] * values.shape[2])
+    return coarser(values * weights, weights)
+
+
+def plan_mending(picture: np.ndarray, seen: np.ndarray, wanted: np.ndarray) -> Mending:
+    """How to fill the pixels that are wanted but not seen. The search runs at half size."""
+    size = (seen.shape[1] // 2, seen.shape[0] // 2)
+    colours = resize(picture, size).astype(np.float32)
+    cover = resize(seen.view(np.uint8) * 255, size)
+    known = cover == cover.max()
+    looks = _looks(colours, known)
+    usual = np.median(looks[known], axis=0)
+    far = (cv2.distanceTransform((~known).view(np.uint8), cv2.DIST_L2, 3) / 12).clip(0, 0.9)[..., None]
+    expected = ((1 - far) * spread(looks, known) + far * usual).astype(np.float32)
+    holes = (resize(wanted.view(np.uint8) * 255, size) > 0) & ~known
+    moves = _moves(colours, looks, expected, known, holes)
+
+    # On plain cloth a copied fold is an artefact, so there the copy gives only its grain.
+    copy = cv2.remap(colours, moves, None, cv2.INTER_NEAREST | cv2.WARP_RELATIVE_MAP)  # type: ignore[call-overload]
+    copied = _looks(copy, known | holes)
+    varied = (abs(colours[known] - usual[:3]).sum(axis=1) > 110).mean()
+    printed = np.maximum((expected[..., 3] - 14) / 12, (varied - 0.15) / 0.12).clip(0, 1)
+    grain = np.minimum((np.minimum(expected[..., 3], usual[3]) + 0.5) / (copied[..., 3] + 0.5), 0.7)
+    gain = cv2.blur(cv2.erode(printed + (1 - printed) * grain, np.ones((3, 3))), (3, 3))
+    tint = (1 - printed[..., None]) * (expected - copied)[..., :3] + (1 - gain[..., None]) * copied[..., :3]
+    kept = np.where(wanted, (2 * cv2.blur((seen | ~wanted).astype(np.float32), (3, 3)) - 1).clip(0) * seen, 1)
+    return Mending(moves, gain, tint, kept.astype(np.float32))
+
+
+def _looks(colours: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Each pixel's local colour and contrast."""
+    weights = known.astype(np.float32)
+    cover = cv2.blur(weights, (5, 5)) + 1e-6
+    low = cv2.blur(colours * weights[..., None], (5, 5)) / cover[..., None]
+    detail = cv2.transform(cv2.absdiff(colours, low), np.ones((1, 3), np.float32))
+    return np.dstack([low, cv2.blur(detail * weights, (5, 5)) / cover])
+
+
+def _moves(
+    colours: np.ndarray, looks: np.ndarray, expected: np.ndarray, known: np.ndarray, holes: np.ndarray
+) -> np.ndarray:
+    """Each pixel's offset to a known one. Holes fill in rounds, in patches as large as one offset allows."""
+    offsets = np.array([*_repeats(colours, known), *_STRAIGHT, *_SLANTED])
+    grid = np.dstack(np.meshgrid(*map(np.arange, known.shape[::-1])))
+    sources, filled, looks = grid.copy(), known.copy(), looks.copy()
+    grey = cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY)
+    # Cloth at the edge of what is seen is often shadowed or mixed, so it is not copied.
+    sound = cv2.erode(known.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    for _ in range(_ROUNDS):
+        rows, columns = np.nonzero(holes & ~filled)
+        if not len(rows):
+            break
+        costs = _costs(grey, looks, expected, filled, sound, holes & ~filled, offsets)
+        best = offsets[costs.argmin(axis=0)]
+        there = (rows + best[:, 1]).clip(0, len(grey) - 1), (columns + best[:, 0]).clip(0, grey.shape[1] - 1)
+        done = sound[there]
+        here, there = (rows[done], columns[done]), (there[0][done], there[1][done])
+        sources[here], grey[here], looks[here] = sources[there], grey[there], looks[there]
+        filled[here] = sound[here] = True
+    left = holes & ~filled
+    if left.any():
+        # What no offset reached takes the source of its nearest neighbour.
+        nearest = cv2.distanceTransformWithLabels(
+            (~filled).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+        )[1]
+        sources[left] = sources[filled][nearest[left] - 1]
+    return (sources - grid).astype(np.float32)
+
+
+def _repeats(colours: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The offsets at which the seen cloth best matches itself."""
+    grey, weights = cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), known.astype(np.float32)
+    detail = (grey - cv2.blur(grey * weights, (15, 15)) / (cv2.blur(weights, (15, 15)) + 1e-6)) * weights
+
+    def with_itself(layer: np.ndarray) -> np.ndarray:
+        return cv2.matchTemplate(np.pad(layer, _FURTHEST), layer, cv2.TM_CCORR)
+
+    overlap = with_itself(weights)
+    merit = with_itself(detail) / (overlap + 0.1 * overlap.max() + 1)
+    y, x = np.indices(merit.shape) - _FURTHEST
+    peaks = (merit == cv2.dilate(merit, np.ones((7, 11), np.uint8))) & (np.hypot(x, y) > 5)
+    return np.column_stack([x[peaks], y[peaks]])[np.argsort(-merit[peaks], kind="stable")[:_REPEATS]]
+
+
+def _costs(
+    grey: np.ndarray,
+    looks: np.ndarray,
+    expected: np.ndarray,
+    filled: np.ndarray,
+    sound: np.ndarray,
+    holes: np.ndarray,
+    offsets: np.ndarray,
+) -> np.ndarray:
+    """What it costs the neighbourhood of each hole pixel to copy from each offset."""
+    left, top, width, height = cv2.boundingRect(cv2.dilate(holes.view(np.uint8), np.ones((13, 13), np.uint8)))
+    box = np.s_[top : top + height, left : left + width]
+    here, lacking, own, hoped = (
+        filled[box].astype(np.float32),
+        holes[box].astype(np.float32),
+        grey[box],
+        expected[box],
+    )
+    padded = [
+        cv2.copyMakeBorder(a, *[_FURTHEST] * 4, cv2.BORDER_CONSTANT)
+        for a in (sound.astype(np.float32), grey, looks)
+    ]
+    weights, chosen = np.array([[0.3, 0.3, 0.3, 0.5]], np.float32), np.flatnonzero(holes[box])
+    dearth = 25 + 1.5 * float(np.median(expected[..., 3]))
+    costs = np.empty((len(offsets), len(chosen)), np.float32)
+    for index, (x, y) in enumerate(offsets + (left + _FURTHEST, top + _FURTHEST)):
+        there, shifted, its_looks = (a[y : y + height, x : x + width] for a in padded)
+        met = (
+            2 * cv2.absdiff(own, shifted) * here
+            + cv2.transform(cv2.absdiff(its_looks, hoped), weights) * lacking
+        )
+        cost = there * met + (1 - there) * (dearth * (lacking + 0.7 * here))
+        costs[index] = (
+            cv2.blur(cost, (17, 17)).ravel()[chosen]
+            + 0.5 * cost.mean()
+            + 0.5 * dearth * (1 - cv2.blur(there, (3, 3)).ravel()[chosen])
+        )
+    return costs

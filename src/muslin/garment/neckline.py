@@ -1,0 +1,45 @@
+"""Find a top's front neckline: the neat curve that best parts cloth from what shows above it."""
+
+from collections.abc import Callable
+from itertools import product
+
+import cv2
+import numpy as np
+
+from muslin.garment.parse import Parse
+from muslin.garment.parts import Part
+
+_STEP = 0.01
+_COLUMNS = np.arange(-0.36, 0.361, _STEP)
+# A V, a soft V, a round neck and a square one, as the power of a superellipse.
+_POWERS = (1.0, 1.4, 2.0, 3.2)
+_SHIFTS = np.arange(-0.06, 0.061, 0.015)
+
+
+def _depths(x: np.ndarray, half_width: np.ndarray | float, power: np.ndarray | float) -> np.ndarray:
+    return (1 - np.minimum(abs(x) / half_width, 1) ** power) ** (1 / power)
+
+
+def front_neckline(
+    parse: Parse,
+    own: np.ndarray,
+    worn_at: Callable[[np.ndarray], np.ndarray],
+    neck: np.ndarray,
+    deepest: float,
+) -> tuple[np.ndarray, float]:
+    """The neckline from one neck point to the other, and how far off the axis it was found."""
+    rows = np.arange(neck[1], max(deepest, neck[1] + 0.05), _STEP)
+    places = worn_at(np.dstack(np.meshgrid(_COLUMNS, rows))).astype(np.float32)
+    # Hair and scarves may hide either, so they hardly vote.
+    open_votes = np.array([0.3, 1, 0.08, 0.05, *[1] * (len(Part) - 4)], np.float32)
+    votes = np.where(own, np.float32(-1), open_votes[parse.parts])
+    totals = cv2.remap(votes, places, None, cv2.INTER_NEAREST).cumsum(axis=0)  # type: ignore[call-overload]
+    shapes = np.array(list(product(np.linspace(0.75, 1.1, 4) * max(neck[0], 0.08), _POWERS, _SHIFTS)))
+    half_width, power, shift = shapes.T[..., None]
+    profiles = _depths(_COLUMNS - shift, half_width, power)
+    ends = (np.arange(len(rows))[:, None, None] * profiles).astype(int)
+    merits = totals[ends, np.arange(len(_COLUMNS))].sum(axis=2) - 150 * abs(shift.T) - 2 * (power.T != 2)
+    depth, best = np.unravel_index(merits.argmax(), merits.shape)
+    x = -np.cos(np.linspace(0, np.pi, 33)) * shapes[best, 0]
+    line = np.column_stack([x, neck[1] + max(depth * _STEP, 0.035) * _depths(x, *shapes[best, :2])])
+    return line, float(shapes[best, 2])

@@ -1,0 +1,44 @@
+"""Which garments a picture shows, and which of them the user means."""
+
+import numpy as np
+
+from muslin.errors import MuslinError, UsageError
+from muslin.garment.parse import Parse
+from muslin.garment.parts import BOTTOMS, GARMENTS, TOPS, Part, Scene
+
+KINDS = {"top": (*TOPS, Part.JACKET), "bottom": BOTTOMS, "dress": (Part.DRESS,)}
+
+# As shares of the canvas, and of all the clothes on it.
+_LEAST_AREA = 0.012
+_LEAST_SHARE = 0.06
+_LEAST_CERTAINTY = 0.5
+
+
+def check_kind(garment: str | None) -> None:
+    if garment is not None and garment not in KINDS:
+        raise UsageError(
+            f"there is no garment '{garment}'. Use {', '.join(KINDS)}, or flatten the whole outfit."
+        )
+
+
+def garments_in(parse: Parse) -> list[Part]:
+    """Those in view: what hangs from the shoulders first, and the larger first."""
+    areas = np.bincount(parse.parts.ravel(), minlength=len(Part)) / parse.parts.size
+    least = max(_LEAST_AREA, _LEAST_SHARE * areas[Part.T_SHIRT :].sum())
+    found = [part for part in GARMENTS if areas[part] > least]
+    if parse.scene is Scene.NOTHING or not any(parse.certainty[part] > _LEAST_CERTAINTY for part in found):
+        raise MuslinError("no garment is in view. Use a photo of a dressed person, or of a garment alone.")
+    if parse.scene is Scene.FLAT:
+        return [max(found, key=lambda part: areas[part])]
+    # A picture of trousers often catches the hem of a top.
+    return sorted(found, key=lambda part: -areas[part] * (0.25 if part in BOTTOMS else 1))
+
+
+def chosen_garment(parse: Parse, garment: str | None) -> Part:
+    found = garments_in(parse)
+    wanted = [part for part in found if garment is None or part in KINDS[garment]]
+    if not wanted:
+        kind = next(name for name, parts in KINDS.items() if found[0] in parts)
+        seen = ", ".join(part.category for part in found)
+        raise MuslinError(f"no {garment} is in view, only: {seen}. Ask for --garment {kind}.")
+    return wanted[0]

@@ -1,0 +1,182 @@
+"""Find the main person in a photo: their joints, and the part that each pixel belongs to."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import cv2
+import numpy as np
+
+from muslin.garment.edges import snap_to_edges
+from muslin.garment.parts import JOINT_COUNT, LEGWEAR, TOPS, Joint, Part, Scene
+from muslin.garment.stages import VIEW, run_stage
+from muslin.model import Model
+from muslin.pictures import resize
+
+PADDING = 128
+JOINT_CELL = 8
+CANVAS = (288, 384)
+
+# What a further garment must gain in log-likelihood, per pixel of the person, to count as worn.
+_COST_OF_A_GARMENT = 0.02
+
+
+@dataclass(frozen=True)
+class Window:
+    """A box on the photo in the view's proportions, which may reach past the photo's edges."""
+
+    left: float
+    top: float
+    height: float
+
+    @classmethod
+    def around(cls, left: float, top: float, width: float, height: float, margin: float = 1.0) -> "Window":
+        side = margin * max(height, width * VIEW[1] / VIEW[0])
+        return cls(left + (width - side * VIEW[0] / VIEW[1]) / 2, top + (height - side) / 2, side)
+
+    def cut(self, photo: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        scale = size[1] / self.height
+        view = np.full((size[1], size[0], 3), PADDING, np.uint8)
+        corner = np.array([self.left, self.top])
+        start = np.maximum(corner, 0).round().astype(int)
+        end = np.minimum(corner + np.divide(size, scale), photo.shape[1::-1]).round().astype(int)
+        (x0, y0), (x1, y1) = ((np.array([start, end]) - corner) * scale).round().astype(int).clip(0, size)
+        if x1 > x0 and y1 > y0 and (end > start).all():
+            piece = photo[start[1] : end[1], start[0] : end[0]]
+            # Area averaging reads every pixel, which a 48-megapixel photo does not need.
+            skip = max(1, len(piece) // (4 * size[1]))
+            view[y0:y1, x0:x1] = resize(piece[::skip, ::skip], (x1 - x0, y1 - y0))
+        return view
+
+    def to_photo(self, points: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        return (points + 0.5) * (self.height / size[1]) + (self.left - 0.5, self.top - 0.5)
+
+    def from_photo(self, points: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        return (points - (self.left - 0.5, self.top - 0.5)) * (size[1] / self.height) - 0.5
+
+
+@dataclass(frozen=True)
+class Parse:
+    """All but `window` lies on the canvas: the window's view of the photo, of size CANVAS."""
+
+    scene: Scene
+    window: Window
+    picture: np.ndarray
+    parts: np.ndarray
+    """One Part for each pixel. A garment has one part throughout."""
+    certainty: np.ndarray
+    """For each Part, the parser's mean probability over that part's pixels."""
+    joints: np.ndarray
+    """x and y of each joint, or NaN where it is out of view."""
+    in_photo: np.ndarray
+
+
+def parse(photo: np.ndarray, model: Model) -> Parse:
+    window = Window.around(0, 0, photo.shape[1], photo.shape[0])
+    chances, joints, scenes = _look(model, [window.cut(photo, VIEW)])
+    if scenes[0].argmax() != Scene.FLAT:
+        window = _round_main_person(window, chances[0]) or window
+    picture = window.cut(photo, CANVAS)
+    view = resize(picture, VIEW)
+    chances, joints, scenes = _look(model, [view, view[:, ::-1]])
+    found = cv2.resize(chances[0] + chances[1][:, ::-1], VIEW) / 2
+    mirrored = joints[1, np.arange(JOINT_COUNT) ^ 1]
+    places = _joints(joints[0] + mirrored[:, _mirrored_cells()])
+    scene = Scene(int(scenes.sum(axis=0).argmax()))
+    if scene is Scene.WORN and np.isfinite(places[Joint.ANKLE : Joint.ANKLE + 2]).any():
+        _look_closer(model, photo, window, found, places)
+    found = _one_outfit(found)
+    parts = _main_figure(snap_to_edges(picture, found))
+    small = cv2.resize(parts, VIEW, interpolation=cv2.INTER_NEAREST_EXACT).ravel()
+    own = found.reshape(-1, len(Part))[np.arange(small.size), small]
+    certainty = np.bincount(small, own, len(Part)) / np.bincount(small, minlength=len(Part)).clip(1)
+    corners = window.from_photo(np.array([(0, 0), photo.shape[1::-1]]), CANVAS).round().astype(int).clip(0)
+    in_photo = np.zeros(parts.shape, bool)
+    in_photo[corners[0, 1] : corners[1, 1], corners[0, 0] : corners[1, 0]] = True
+    places = (places + 0.5) * CANVAS[0] / VIEW[0] - 0.5
+    return Parse(scene, window, picture, parts * in_photo, certainty, places, in_photo)
+
+
+def _softmax(logits: np.ndarray, axis: int) -> np.ndarray:
+    odds = np.exp(logits - logits.max(axis=axis, keepdims=True))
+    return odds / odds.sum(axis=axis, keepdims=True)
+
+
+def _look(model: Model, views: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each view, the probabilities of its parts (classes last), joints and scene."""
+    out = run_stage(model, view=np.stack(views))
+    parts = np.ascontiguousarray(_softmax(out["parts"], 1).transpose(0, 2, 3, 1))
+    return parts, _softmax(out["joints"], 2), _softmax(out["scene"], 1)
+
+
+def _mirrored_cells() -> np.ndarray:
+    cells = np.arange(VIEW[0] * VIEW[1] // JOINT_CELL**2).reshape(VIEW[1] // JOINT_CELL, -1)
+    return np.append(cells[:, ::-1], cells.size)
+
+
+def _joints(chances: np.ndarray) -> np.ndarray:
+    """Each joint's place in the view: the centre of mass round its likeliest cell."""
+    rows, columns = np.divmod(np.arange(chances.shape[1] - 1), VIEW[0] // JOINT_CELL)
+    cells, peak = chances[:, :-1], chances[:, :-1].argmax(axis=1)[:, None]
+    near = cells * ((abs(rows - rows[peak]) <= 2) & (abs(columns - columns[peak]) <= 2)) + 1e-12
+    places = (near @ np.column_stack([columns, rows]) / near.sum(axis=1, keepdims=True) + 0.5) * JOINT_CELL
+    in_view = near.sum(axis=1) > np.maximum(chances[:, -1], 0.2 * chances.sum(axis=1))
+    return np.where(in_view[:, None], places - 0.5, np.nan)
+
+
+def _main_figure(parts: np.ndarray) -> np.ndarray:
+    """The parts of the largest figure alone, with a leaning towards the middle."""
+    joined = cv2.dilate(parts, np.ones((len(parts) // 40 | 1,) * 2, np.uint8))
+    count, labels, boxes, centres = cv2.connectedComponentsWithStats(joined)
+    if count < 3:
+        return parts
+    merit = boxes[1:, cv2.CC_STAT_AREA] * (1 - abs(centres[1:, 0] / parts.shape[1] - 0.5))
+    return parts * (labels == 1 + merit.argmax())
+
+
+def _round_main_person(window: Window, chances: np.ndarray) -> Window | None:
+    figure = _main_figure((chances[..., Part.BACKGROUND] < 0.5).astype(np.uint8))
+    left, top, width, height = np.array(cv2.boundingRect(figure)) * window.height / len(figure)
+    closer = Window.around(window.left + left, window.top + top, width, height, 1.08)
+    return closer if 0.05 * window.height < closer.height < 0.93 * window.height else None
+
+
+def _look_closer(
+    model: Model, photo: np.ndarray, window: Window, found: np.ndarray, joints: np.ndarray
+) -> None:
+    """A full-length figure is small in the view, so blend in a closer look at its upper half."""
+    size = (VIEW[0] * 5 // 8, VIEW[1] * 5 // 8)
+    upper = joints[[Joint.SHOULDER, Joint.SHOULDER + 1, Joint.HIP, Joint.HIP + 1]]
+    if np.isfinite(upper).all():
+        left, top = (upper.mean(axis=0) - np.divide(size, 2)).clip(0, np.subtract(VIEW, size)).astype(int)
+        scale = window.height / VIEW[1]
+        closer = Window(window.left + left * scale, window.top + top * scale, size[1] * scale)
+        chances = cv2.resize(_look(model, [closer.cut(photo, VIEW)])[0][0], size)
+        share = 0.5 * np.minimum(np.arange(size[1]), np.arange(size[1])[::-1]).clip(0, 16)[:, None, None] / 16
+        region = found[top : top + size[1], left : left + size[0]]
+        region += share * (chances - region)
+
+
+def _one_outfit(chances: np.ndarray) -> np.ndarray:
+    """The same probabilities, for the likeliest set of garments that can be worn together."""
+    chances = chances.copy()
+    for first, second in (TOPS, LEGWEAR):
+        both = chances[..., first] + chances[..., second]
+        leaning = ((chances[..., first] - chances[..., second]) * both).sum()
+        chances[..., first], chances[..., second] = (both, 0) if leaning > 0 else (0, both)
+    clothed = chances[::2, ::2][chances[::2, ::2, Part.T_SHIRT :].sum(axis=2) > 0.5].T
+    if not clothed.size:
+        return chances
+    logs = np.log(clothed + 0.01)
+
+    def merit(outfit: list[Part]) -> float:
+        # A dress is seldom worn with a top or trousers, so the parser must be surer of that.
+        count = len(outfit) + 2 * (Part.DRESS in outfit) * len({*outfit} - {Part.DRESS, Part.JACKET})
+        return logs[outfit].max(axis=0).mean() - _COST_OF_A_GARMENT * count
+
+    choices = product((0, Part.JACKET), (0, *TOPS), (0, *LEGWEAR, Part.SKIRT), (0, Part.DRESS))
+    outfits = [[Part(part) for part in choice if part] for choice in choices if any(choice)]
+    outfit = max((o for o in outfits if not {Part.SKIRT, Part.DRESS} <= {*o}), key=merit)
+    cloth, kept = chances[..., Part.T_SHIRT :].sum(axis=2, keepdims=True), chances[..., outfit] + 1e-6
+    chances[..., Part.T_SHIRT :] = 0
+    chances[..., outfit] = kept * (cloth / kept.sum(axis=2, keepdims=True))
+    return chances

@@ -1,0 +1,199 @@
+"""Cut the panels of anything that hangs from the shoulders: tops, jackets and dresses."""
+
+from collections.abc import Callable
+from functools import partial
+
+import cv2
+import numpy as np
+
+from muslin.garment import pattern
+from muslin.garment.body import SIDES, Body, limb_length
+from muslin.garment.bottoms import Fall, fall
+from muslin.garment.neckline import front_neckline
+from muslin.garment.panels import Cut, Panel, at_shares, both_halves, curve, mirrored
+from muslin.garment.parse import Parse
+from muslin.garment.parts import Joint, Part
+from muslin.garment.pattern import ARMHOLE, ARMPIT, HEM, HEM_CENTRE, NECK, SHOULDER, WAIST
+from muslin.garment.spans import across, limb_mask, reach, spans
+from muslin.garment.stages import run_stage
+from muslin.garment.stance import posed, stance
+from muslin.model import Model
+
+WornAt = Callable[[np.ndarray], np.ndarray]
+
+# The tailor knows tops, so it sees a longer garment only down to here, and the rest is measured.
+_HIP_LENGTH = 1.08
+_WAISTLINE = 0.68
+_SMALLEST_SLEEVE = 0.007
+_JACKET_CLOSES_AT = 0.36
+
+
+def cut_top(parse: Parse, body: Body, part: Part, model: Model) -> Cut:
+    own = parse.parts == part
+    depth = body.from_canvas(np.dstack(np.meshgrid(*map(np.arange, own.shape[::-1]))))[..., 1]
+    sleeves = np.any(
+        [limb_mask(body, own.shape, arm, 0, 1.1 * limb_length(arm), 0.12) for arm in _arms(body)], axis=0
+    )
+    trunk = depth[own & ~sleeves]
+    long = part is Part.DRESS or (part is Part.JACKET and (trunk > 1.3).mean() > 0.06)
+    # Under a jacket a garment's shape is hidden, and between its open fronts the jacket's is.
+    shape = own | (parse.parts == Part.JACKET)
+    if part is Part.JACKET:
+        closed = cv2.morphologyEx(
+            own.view(np.uint8), cv2.MORPH_CLOSE, np.ones((1, int(0.6 * body.trunk_px) | 1))
+        )
+        shape |= (closed > 0) & (parse.parts > Part.ACCESSORY) & (depth > _JACKET_CLOSES_AT)
+    if long or shape.sum() > own.sum():
+        shape &= (depth < _HIP_LENGTH + 0.1 * (not long)) | sleeves
+    answer = run_stage(model, stance=stance(parse, body, shape)[None])
+    landmarks = answer["landmarks"][0].astype(float)
+    skirt = (
+        fall(parse, body, own & ~(sleeves & (depth > 0.4)), _WAISTLINE, landmarks[WAIST, 0]) if long else None
+    )
+    return top_panels(parse, body, part, landmarks, answer["posture"][0], skirt)
+
+
+def sleeve_share(parse: Parse, body: Body, own: np.ndarray) -> float:
+    """How much of the arm the sleeves cover."""
+    return float(
+        np.mean([reach(parse, own, arm, 0.04 * body.trunk_px) / limb_length(arm) for arm in _arms(body)])
+    )
+
+
+def top_panels(
+    parse: Parse,
+    body: Body,
+    part: Part,
+    landmarks: np.ndarray,
+    posture: np.ndarray,
+    skirt: Fall | None = None,
+) -> Cut:
+    own, marks = parse.parts == part, landmarks.copy()
+    marks[[pattern.BACK_NECK, HEM_CENTRE], 0] = 0
+
+    def run(*runs: tuple[int, ...]) -> np.ndarray:
+        return marks[[index for indices in runs for index in indices]]
+
+    deepest = _JACKET_CLOSES_AT if part is Part.JACKET else min(0.62, marks[HEM, 1] - 0.1)
+    opening, shift = front_neckline(parse, own, partial(_worn_at, body, posture), marks[NECK], deepest)
+    worn_at = partial(_worn_at, body, posture + 0.8 * shift * np.eye(len(posture))[4])
+
+    sleeve_area = cv2.contourArea(
+        run(pattern.OVERARM, (pattern.CUFF,), pattern.UNDERARM, (ARMHOLE,)).astype(np.float32)
+    )
+    sleeved = sleeve_area > _SMALLEST_SLEEVE
+    over = curve(run(pattern.SHOULDER_LINE, pattern.OVERARM[1:] if sleeved else ()))
+    shoulder, overarm = over[:17], over[16:]
+    armhole = curve(run(pattern.ARMHOLE_SEAM))
+    back = curve(both_halves(run(pattern.BACK_NECKLINE)))[16:]
+    flat = np.array(
+        [
+            (x, y)
+            for y in np.linspace(-0.2, _WAISTLINE - 0.2 if skirt else 1.3, 5)
+            for x in np.linspace(-0.36, 0.36, 7)
+        ]
+    )
+    worn = worn_at(flat)
+    if skirt:
+        side = curve(np.vstack([marks[ARMPIT], skirt.side]))
+        hem = skirt.hem
+        flat, worn = np.vstack([flat, skirt.flat]), np.vstack([worn, skirt.worn])
+    else:
+        side, hem = curve(run(pattern.SIDE)), curve(both_halves(run(pattern.HEMLINE[::-1])))[:15:-1]
+    half = np.vstack([back, shoulder, armhole, side, hem])
+
+    ends = [reach(parse, own, arm, 0.04 * body.trunk_px) for arm in _arms(body)]
+    usable = own.copy()
+    for arm, end in zip(_arms(body), ends, strict=True):
+        # A sleeve in front of the body is the right cloth in the wrong place.
+        usable &= ~limb_mask(body, own.shape, arm, 0.36 * limb_length(arm), end * sleeved, 0.085)
+    seams = [opening]
+    if part is Part.JACKET:
+        panels = [_jacket_front(body, half * (s, 1), flat, worn, usable, s) for s in SIDES]
+        seams.append(np.array([opening[len(opening) // 2], hem[-1]]))
+    else:
+        panels = [Panel(np.vstack([half, mirrored(half[::-1])]), flat, worn, usable)]
+    if sleeved:
+        outline = np.vstack(
+            [overarm, curve(run(pattern.CUFFLINE)), curve(run(pattern.UNDERARM)), armhole[::-1]]
+        )
+        pair = [
+            _sleeve(body, own, marks, outline, worn_at, s, end) for s, end in zip(SIDES, ends, strict=True)
+        ]
+        panels += _completed(*pair)
+        seams += [armhole, mirrored(armhole)]
+    return Cut(tuple(panels), tuple(seams), opening)
+
+
+def _arms(body: Body) -> list[np.ndarray]:
+    return [body.limb(Joint.SHOULDER, side) for side in SIDES]
+
+
+def _worn_at(body: Body, posture: np.ndarray, flat: np.ndarray) -> np.ndarray:
+    return body.to_canvas(np.stack(posed(flat[..., 0], flat[..., 1], posture), axis=-1))
+
+
+def _jacket_front(
+    body: Body, outline: np.ndarray, flat: np.ndarray, worn: np.ndarray, usable: np.ndarray, side: int
+) -> Panel:
+    """One half of the body, drawn to the middle as far as it hangs open."""
+    whole = Panel(outline, flat, worn, usable)
+    levels = np.append([-0.2, 0.05], np.linspace(_JACKET_CLOSES_AT, outline[:, 1].max() - 0.08, 4))
+    steps = np.linspace(0, 0.16, 17)
+    probes = whole.worn_at(np.dstack(np.meshgrid(side * steps, levels[2:])).reshape(-1, 2))
+    columns, rows = probes.round().astype(int).clip(0, np.subtract(usable.shape[::-1], 1)).T
+    cloth = usable[rows, columns].reshape(-1, len(steps))
+    gap = np.median(np.where(cloth.any(axis=1), steps[cloth.argmax(axis=1)], steps[-1]))
+    points = np.array([(side * x, y) for y in levels for x in (0, 0.18, 0.36)])
+    drawn = gap * (1 - abs(points[:, 0]) / 0.36) * (points[:, 1] / _JACKET_CLOSES_AT).clip(0, 1)
+    return Panel(outline, points, whole.worn_at(points + np.outer(drawn, (side, 0))), usable)
+
+
+def _sleeve(
+    body: Body,
+    own: np.ndarray,
+    marks: np.ndarray,
+    outline: np.ndarray,
+    worn_at: WornAt,
+    side: int,
+    end: float,
+) -> Panel:
+    arm = body.limb(Joint.SHOULDER, side)
+    outer, inner = marks[list(pattern.OVERARM)], marks[[ARMHOLE, *pattern.UNDERARM[::-1]]]
+    length = (outer[-1, 1] + inner[-1, 1]) / 2
+    shares = np.linspace(0, 1, int(np.clip(length / 0.2, 1, 5)) + 1)[1:]
+    rails = np.stack([at_shares(inner, shares), at_shares(outer, shares)], axis=1)
+    widths = np.hypot(*(rails[:, 1] - rails[:, 0]).T) * body.trunk_px
+    # The cuff lands on the worn cuff, unless that would stretch the cloth out of all proportion.
+    distances = shares * np.clip(end, 0.75 * length * body.trunk_px, 1.2 * length * body.trunk_px)
+    limit = 0.19 * body.trunk_px
+    near, far = np.sort(side * spans(own, arm, distances - 0.03 * body.trunk_px, limit), axis=1).T
+    far = np.where(far < 0.98 * limit, far, np.where(near > -0.98 * limit, near + widths, widths / 2))
+    near = np.fmin(np.fmax(near, far - 1.1 * widths), far - 0.7 * widths)
+    worn = across(arm, distances, side * np.column_stack([near + 1, far - 1]))
+    head = marks[[SHOULDER, ARMHOLE]] * (side, 1)
+    flat = np.vstack([head, rails.reshape(-1, 2) * (side, 1)])
+    return Panel(outline * (side, 1), flat, np.vstack([worn_at(head), worn.reshape(-1, 2)]), own)
+
+
+def _completed(left: Panel, right: Panel) -> list[Panel]:
+    """Both sleeves, with one that is mostly hidden cut as the mirror image of the other."""
+
+    def seen(sleeve: Panel) -> float:
+        rails = sleeve.worn.reshape(-1, 2, 2)
+        points = np.vstack(
+            [
+                at_shares(t * rails[:, 0] + (1 - t) * rails[:, 1], np.linspace(0, 1, 12))
+                for t in (0.25, 0.5, 0.75)
+            ]
+        )
+        return float(
+            cv2.remap(
+                sleeve.usable.view(np.uint8), points[None].astype(np.float32), None, cv2.INTER_NEAREST
+            ).mean()
+        )  # type: ignore[call-overload]
+
+    worse, better = sorted((left, right), key=seen)
+    if seen(worse) < 0.6 * seen(better):
+        worse = Panel(worse.outline, mirrored(better.flat), better.worn, better.usable)
+    return [worse, better]

@@ -1,0 +1,1 @@
+"""The recipes behind flatten and garment search."""

@@ -1,0 +1,217 @@
+"""The parser's examples: labelled pictures, cropped, recoloured and moved to other surroundings."""
+
+import json
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from muslin.errors import UsageError
+from muslin.garment.parse import PADDING
+from muslin.garment.parts import BOTTOMS, GARMENTS, JOINT_COUNT, TOPS, Part, Scene
+from muslin.garment.stages import VIEW
+from muslin.pictures import letterbox, read_grey, read_rgb, resize
+
+_OTHER_SIDE = np.arange(JOINT_COUNT) ^ 1
+
+
+@dataclass(frozen=True)
+class Entry:
+    set: str
+    picture: Path
+    parts: Path
+    joints: np.ndarray
+    """x, y and weight of each joint; the weight is 0 where it is unknown."""
+
+    @property
+    def scene(self) -> Scene:
+        return Scene.WORN if self.set in ("street", "studio") else Scene.FLAT
+
+
+@dataclass(frozen=True)
+class View:
+    picture: np.ndarray
+    parts: np.ndarray
+    joints: np.ndarray
+    scene: Scene
+
+
+def read_index(labels: Path) -> list[Entry]:
+    if not (labels / "index.json").is_file():
+        raise UsageError(f"{labels}: there is no index.json. Name a folder of labels; see docs/flatten.md.")
+    entries = []
+    for row in json.loads((labels / "index.json").read_text()):
+        joints = np.array(row["joints"] or np.zeros((JOINT_COUNT, 3)), np.float32)
+        if joints[0, 0] > joints[1, 0]:
+            joints = joints[_OTHER_SIDE]
+        entries.append(Entry(row["set"], Path(row["picture"]), labels / row["parts"], joints))
+    return entries
+
+
+@cache
+def _pixels(picture: Path, parts: Path) -> tuple[np.ndarray, np.ndarray]:
+    return read_rgb(picture), read_grey(parts)
+
+
+def _crop(entry: Entry, centre: np.ndarray, height: float, degrees: float = 0, stretch: float = 1) -> View:
+    picture, parts = _pixels(entry.picture, entry.parts)
+    # Warping to twice the size and halving keeps fine prints from aliasing.
+    large = (2 * VIEW[0], 2 * VIEW[1])
+    matrix = cv2.getRotationMatrix2D(centre.tolist(), degrees, large[1] / height)
+    matrix[:, 2] -= centre
+    matrix[0] *= stretch
+    matrix[:, 2] += VIEW
+    picture = resize(cv2.warpAffine(picture, matrix, large, borderValue=(PADDING,) * 3), VIEW)
+    matrix /= 2
+    matrix[:, 2] -= 0.25
+    joints = np.column_stack([entry.joints[:, :2] @ matrix[:, :2].T + matrix[:, 2], entry.joints[:, 2]])
+    parts = cv2.warpAffine(parts, matrix, VIEW, flags=cv2.INTER_NEAREST)
+    return View(picture, parts, joints[_OTHER_SIDE] if stretch < 0 else joints, entry.scene)
+
+
+def _box(entry: Entry) -> tuple[np.ndarray, float]:
+    """The subject's centre, and the height of a view that just holds it."""
+    left, top, width, height = cv2.boundingRect(_pixels(entry.picture, entry.parts)[1])
+    return np.array([left + width / 2, top + height / 2]), max(height, width * VIEW[1] / VIEW[0], 32)
+
+
+def plain_view(entry: Entry) -> View:
+    centre, height = _box(entry)
+    return _crop(entry, centre, height * 1.05)
+
+
+def _framed(entry: Entry, rng: np.random.Generator) -> View:
+    centre, height = _box(entry)
+    choice = rng.random()
+    if choice < 0.15:
+        height *= rng.uniform(1.2, 2.2)
+        centre += rng.uniform(-0.25, 0.25, 2) * height
+    elif entry.set == "street" and choice < 0.55:
+        share = rng.uniform(0.45, 0.75)
+        centre[1] += (
+            (1 - share) / 2 * height * (rng.uniform(-1.1, -0.5) if choice < 0.44 else rng.uniform(0.3, 1))
+        )
+        height *= share
+    else:
+        height *= rng.uniform(0.8 if entry.set == "studio" else 0.92, 1.15)
+    centre += rng.normal(0, 0.025, 2) * height
+    return _crop(entry, centre, height, rng.normal(0, 5), rng.choice([-1, 1]) * rng.uniform(0.9, 1.12))
+
+
+def _blend(under: np.ndarray, over: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    alpha = cv2.GaussianBlur(mask.astype(np.float32), (3, 3), 0.6)
+    return cv2.blendLinear(over, under, alpha, 1 - alpha)
+
+
+def recoloured(picture: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """The picture under a 3x4 colour matrix."""
+    return cv2.transform(picture, colours.astype(np.float32))
+
+
+def random_hues(rng: np.random.Generator) -> np.ndarray:
+    """A colour matrix that turns every hue and keeps greys grey."""
+    turn = cv2.Rodrigues(np.full(3, rng.uniform(0, 2 * np.pi) / np.sqrt(3)))[0]
+    return np.column_stack([turn, np.zeros(3)])
+
+
+def _dyed(view: View, rng: np.random.Generator) -> View:
+    picture = view.picture
+    light = rng.uniform(200, 248) + rng.normal(0, 3, 3)
+    colour = light if rng.random() < 0.35 else rng.uniform(10, 240, 3)
+    for group in (TOPS, (Part.JACKET,), BOTTOMS, (Part.DRESS,)):
+        mask = np.isin(view.parts, group)
+        choice = rng.random()
+        if choice < 0.4 and mask.any():
+            colours = random_hues(rng)
+            if choice < 0.2:
+                contrast = rng.uniform(0.25, 0.9)
+                colours = np.column_stack(
+                    [np.full((3, 3), contrast / 3), colour - contrast * picture[mask].mean()]
+                )
+            picture = _blend(picture, recoloured(picture, colours), mask)
+            colour = colour if rng.random() < 0.3 else rng.uniform(10, 240, 3)
+    return replace(view, picture=picture)
+
+
+def _backdrop(entries: list[Entry], rng: np.random.Generator) -> np.ndarray:
+    """A studio wall, or a strip of a real picture from beside its subject."""
+    entry = entries[rng.integers(len(entries))]
+    picture, parts = _pixels(entry.picture, entry.parts)
+    left, _, width, _ = cv2.boundingRect(parts)
+    strip = picture[:, :left] if rng.random() < 0.5 else picture[:, left + width :]
+    if strip.shape[1] > 40 and rng.random() < 0.8:
+        rows = int(rng.uniform(0.3, 1) * len(strip))
+        top = rng.integers(len(strip) - rows + 1)
+        return resize(np.ascontiguousarray(strip[top : top + rows]), VIEW)
+    colour = rng.uniform(200, 255) + rng.normal(0, 3, 3) if rng.random() < 0.6 else rng.uniform(0, 255, 3)
+    wall = colour + rng.normal(0, rng.uniform(0, 10), (3, 3, 1))
+    return cv2.resize(wall.clip(0, 255).astype(np.uint8), VIEW, interpolation=cv2.INTER_CUBIC)
+
+
+def _with_bystander(
+    backdrop: np.ndarray, main: View, entries: list[Entry], rng: np.random.Generator
+) -> np.ndarray:
+    entry = entries[rng.integers(len(entries))]
+    if entry.scene is not Scene.WORN:
+        return backdrop
+    centre, height = _box(entry)
+    height *= rng.uniform(1, 1.8)
+    centre[0] += rng.choice([-1, 1]) * rng.uniform(0.27, 0.42) * height
+    other = _crop(entry, centre, height)
+    smaller = np.count_nonzero(other.parts) < 0.8 * np.count_nonzero(main.parts)
+    return _blend(backdrop, other.picture, other.parts > 0) if smaller else backdrop
+
+
+def _photographed(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    saturation = 0 if rng.random() < 0.04 else rng.uniform(0.7, 1.3)
+    mix = (
+        (saturation * np.eye(3) + (1 - saturation) / 3)
+        * rng.normal(1, 0.04, (3, 1))
+        * rng.uniform(0.75, 1.15)
+    )
+    picture = recoloured(picture, np.column_stack([mix, np.full(3, rng.uniform(-15, 15))]))
+    return cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.4, 1.1)) if rng.random() < 0.15 else picture
+
+
+def random_view(entry: Entry, entries: list[Entry], rng: np.random.Generator) -> View:
+    view = _dyed(_framed(entry, rng), rng)
+    picture = view.picture
+    if rng.random() < 0.3:
+        backdrop = _backdrop(entries, rng)
+        if view.scene is Scene.WORN and rng.random() < 0.4:
+            backdrop = _with_bystander(backdrop, view, entries, rng)
+        picture = _blend(backdrop, picture, view.parts > 0)
+    return replace(view, picture=_photographed(picture, rng))
+
+
+def empty_view(entries: list[Entry], rng: np.random.Generator) -> View:
+    """A picture with no garment: a place, a pattern, or things that are not clothes."""
+    picture = _backdrop(entries, rng).copy()
+    choice = rng.random()
+    if choice < 0.12:
+        noise = rng.integers(0, 256, (*rng.integers(4, 200, 2), rng.choice([1, 3])), np.uint8)
+        picture = read_rgb(cv2.resize(noise, VIEW, interpolation=int(rng.integers(3))))
+    elif choice < 0.55:
+        for _ in range(rng.choice([1, 1, 1, 3, 8])):
+            turn = np.linspace(0, 2 * np.pi, rng.choice([3, 4, 6, 90, 90]), endpoint=False) + rng.uniform(
+                0, 7
+            )
+            radius = rng.uniform(25, 85) * (1 + rng.uniform(0, 0.25) * np.sin(rng.integers(2, 12) * turn))
+            outline = rng.normal(np.divide(VIEW, 2), 20) + (radius * [np.cos(turn), np.sin(turn)]).T
+            shape = cv2.fillPoly(np.zeros(VIEW[::-1], np.uint8), [outline.astype(np.int32)], 1)
+            picture = _blend(picture, _backdrop(entries, rng), shape)
+    elif choice < 0.75 and (entry := entries[rng.integers(len(entries))]).scene is Scene.WORN:
+        # A face, a bag or a shoe, with the clothes round it painted out.
+        rows, columns = np.nonzero(
+            np.isin(_pixels(entry.picture, entry.parts)[1], (Part.HAIR, Part.ACCESSORY))
+        )
+        if len(rows):
+            at = rng.integers(len(rows))
+            close = _crop(entry, np.array([columns[at], rows[at]], float), rng.uniform(70, 150))
+            picture = _blend(picture, close.picture, (close.parts > 0) & ~np.isin(close.parts, GARMENTS))
+    if rng.random() < 0.5:
+        picture = letterbox(resize(picture, (VIEW[0], int(rng.integers(100, 400)))), VIEW, PADDING)
+    nothing = np.zeros(VIEW[::-1], np.uint8)
+    return View(_photographed(picture, rng), nothing, np.zeros((JOINT_COUNT, 3)), Scene.NOTHING)
