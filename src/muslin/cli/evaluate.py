@@ -1,3 +1,91 @@
+"""muslin evaluate and muslin curate."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from muslin.cli.options import Json, ModelFile, Ray, Workers, parse_size
+from muslin.cli.report import with_progress
+from muslin.cli.tester import Disk, MmPerPixel, Specimen, TesterName, make_tester
+from muslin.errors import UsageError
+from muslin.files import DEFAULT_OUTPUT, names_a_file, write_bytes
+
 app = typer.Typer()
+
+
+@app.command()
+def evaluate(
+    pairs: Annotated[Path, typer.Argument(help="A folder or a CSV file of pairs.")],
+    model: ModelFile = None,
+    output: Annotated[
+        Path, typer.Option("-o", "--output", help="A folder, or an .html file.")
+    ] = DEFAULT_OUTPUT,
+    split: Annotated[str, typer.Option(help="test, val or train, where the pairs are split.")] = "test",
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="Score only this many pairs, evenly spread.")
+    ] = None,
+    learned: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAMES", help="dists, lpips, dists,lpips or none.  [default: both, except for drapes]"
+        ),
+    ] = None,
+    vgg: Annotated[str, typer.Option(metavar="NAME|FILE", help="VGG16 weights for those scores.")] = "vgg16",
+    garment: Annotated[
+        str | None, typer.Option(help="top, bottom or dress.  [default: the main one]")
+    ] = None,
+    size: Annotated[
+        str | None, typer.Option(metavar="WxH", help="Score at this size.  [default: 256 wide for garments]")
+    ] = None,
+    reverse: Annotated[bool, typer.Option("--reverse", help="Swap inputs and targets (B to A).")] = False,
+    specimen: Specimen = None,
+    disk: Disk = None,
+    mm_per_pixel: MmPerPixel = None,
+    name: TesterName = None,
+    as_json: Json = False,
+    workers: Workers = None,
+    ray: Ray = None,
+) -> None:
+    """Score a model on pairs, beside trivial baselines, and write a report."""
+    page = output if names_a_file(output) else output / "evaluation.html"
+    if page.suffix.lower() != ".html":
+        raise UsageError(f"-o {output}: the report is a web page. Name an .html file or a folder.")
+    table = page.with_name(f"{page.stem}-scores.csv")
+    if table.resolve() == pairs.resolve():
+        raise UsageError(f"-o {output} would overwrite the input. Choose another name.")
+    from muslin.quality import report
+    from muslin.quality.evaluate import evaluate, recorded_tester
+    from muslin.tables import write_table
+
+    result = evaluate(
+        pairs,
+        model,
+        tester=make_tester(specimen, disk, mm_per_pixel, name, default=recorded_tester(pairs)),
+        split=split,
+        limit=limit,
+        learned=None
+        if learned is None
+        else [n for n in learned.lower().replace(",", " ").split() if n != "none"],
+        vgg=vgg,
+        garment=garment,
+        size=parse_size(size) if size else None,
+        reverse=reverse,
+        workers=workers,
+        ray=ray,
+        progress=with_progress,
+    )
+    for pair, error in result.failures:
+        print(f"error: {pair}: {error}", file=sys.stderr)
+    for remark in report.remarks(result):
+        print(f"note: {remark}", file=sys.stderr)
+    if not as_json:
+        print(report.as_text(result))
+    write_bytes(page, report.as_html(result).encode(errors="replace"))
+    write_table(table, report.as_rows(result))
+    line = {"input": str(pairs), "output": str(page), "table": str(table), **result.as_line()}
+    print(json.dumps(line) if as_json else f"\nreport: {page}")
+    if result.failures:
+        raise typer.Exit(1)

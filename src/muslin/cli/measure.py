@@ -10,6 +10,7 @@ import typer
 
 from muslin.cli.options import Json, Ray, Workers
 from muslin.cli.report import Line, run_and_report
+from muslin.cli.simulate import Unit, Up
 from muslin.cli.tester import (
     Disk,
     DiskPicture,
@@ -31,7 +32,6 @@ from muslin.files import (
     plan_outputs,
 )
 
-Unit = Up = str | None
 app = typer.Typer()
 
 

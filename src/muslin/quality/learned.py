@@ -3,11 +3,12 @@
 All modules here take batches of RGB pictures from 0 to 1, as N x 3 x height x width.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache
 from importlib.metadata import distribution
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -135,6 +136,45 @@ class Lpips(nn.Module):
 
     def forward(self, first: Tensor, second: Tensor) -> Tensor:
         return self.distance(self.features(first), self.features(second))
+
+
+class Judge:
+    """Scores 8-bit pictures against one target after another, with the named learned scores."""
+
+    def __init__(self, names: Sequence[str], network: str | Path = "vgg16") -> None:
+        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._networks = {
+            name: (Dists if name == "dists" else Lpips)(network).to(self._device) for name in names
+        }
+        # Twice as fast where the processor has it, and a score moves by about 0.001.
+        self._half = self._device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        self._kept: dict[tuple[str, tuple[int, ...], bytes], list[Tensor]] = {}
+
+    @torch.inference_mode()
+    def scores(
+        self, made: Mapping[str, np.ndarray], target: np.ndarray, reused: Collection[str] = ()
+    ) -> dict[str, dict[str, float]]:
+        """Each picture's scores. The features of the target and of the `reused` ones are kept for the next call."""
+        scores: dict[str, dict[str, float]] = {method: {} for method in made}
+        kept = {}
+        for name, network in self._networks.items():
+            wanted = kept[name, target.shape, target.tobytes()] = self._features(name, target)
+            for method, picture in made.items():
+                features = self._features(name, picture)
+                scores[method][name] = float(network.distance(features, wanted))
+                if method in reused:
+                    kept[name, picture.shape, picture.tobytes()] = features
+        self._kept = kept
+        return scores
+
+    def _features(self, name: str, picture: np.ndarray) -> list[Tensor]:
+        if features := self._kept.get((name, picture.shape, picture.tobytes())):
+            return features
+        planes = (
+            torch.tensor(np.atleast_3d(picture), device=self._device).permute(2, 0, 1).expand(1, 3, -1, -1)
+        )
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._half):
+            return self._networks[name].features(planes / 255)
 
 
 def _read_head(name: str) -> dict[str, Tensor]:

@@ -1,0 +1,235 @@
+"""Score a model on pairs, beside baselines that learn nothing."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from muslin.batch import run_batch
+from muslin.drape.dataset import PAIRS_FILE, DataSet, read_dataset
+from muslin.drape.measure import names_a_mesh
+from muslin.drape.silhouette import HOW_TO_SCALE, find_silhouette
+from muslin.drape.tester import CUSICK, Tester
+from muslin.errors import MuslinError, UsageError, require_extra
+from muslin.model import ModelSource, load_model
+from muslin.pairs import Pair, PairSet, find_pairs
+from muslin.pictures import read_rgb, resize
+from muslin.quality import scores
+from muslin.quality.results import Case, Evaluation
+from muslin.quality.trials import (
+    DrapeTrials,
+    GarmentTrials,
+    PictureTrials,
+    SurfacePair,
+    Trial,
+    Trials,
+    catalogue_view,
+)
+
+__all__ = ["Evaluation", "catalogue_view", "evaluate"]
+
+LEARNED = ("dists", "lpips")
+_SUBJECT_OF_TASK = {"flatten": "garments", "fill": "drapes"}
+_TARGETS_IN_MEAN = 200
+_SHOWN_OF_EACH = 3
+
+
+def evaluate(
+    pairs: str | os.PathLike[str],
+    model: ModelSource = None,
+    *,
+    tester: Tester | None = None,
+    split: str = "test",
+    limit: int | None = None,
+    learned: bool | Sequence[str] | None = None,
+    vgg: str | Path = "vgg16",
+    garment: str | None = None,
+    size: tuple[int, int] | None = None,
+    reverse: bool = False,
+    workers: int | None = None,
+    ray: str | None = None,
+    progress: Callable[[Iterable[Any], int], Iterable[Any]] = lambda items, total: items,
+) -> Evaluation:
+    """Score `model`, or else the shipped one that suits the pairs.
+
+    `limit` takes that many pairs, evenly spread. `learned` names the scores that need torch: by default
+    both, for anything but drapes, where they can be had. `size` is the size at which pictures are scored.
+    """
+    found = find_pairs(pairs, split, reverse)
+    chosen = _spread(found.pairs, limit)
+    if not chosen:
+        raise UsageError(
+            f"{pairs}: there are no pairs to score. Choose another --split, or a higher --limit."
+        )
+    subject = _subject(found, model)
+    loaded = load_model(model, "fill" if subject == "drapes" else "flatten", (*_SUBJECT_OF_TASK, "translate"))
+    trials: Trials
+    if subject == "drapes":
+        trials = DrapeTrials(loaded.path, tester or recorded_tester(pairs))
+        chosen = _with_surfaces(chosen, _data_set(pairs))
+    elif subject == "garments":
+        trials = GarmentTrials(loaded.path, size, garment)
+    else:
+        trials = PictureTrials(loaded.path, size)
+    notes: list[str] = []
+    judge = _judge(learned, subject, vgg, notes)
+
+    work = partial(_score_pair, trials=trials, mean_target=_mean_target(trials, chosen))
+    jobs = [
+        (pair, chosen[i - 1] if subject == "garments" and len(chosen) > 1 else None)
+        for i, pair in enumerate(chosen)
+    ]
+    cases, failures, done = [], [], {}
+    with closing(run_batch(work, jobs, workers, ray)) as outcomes:
+        for job, outcome in zip(jobs, progress(outcomes, len(jobs)), strict=True):
+            if outcome.result is None:
+                failures.append((job[0].name, outcome.error or ""))
+                continue
+            trial, case = outcome.result
+            for method, values in judge(trial).items():
+                case.scores[method].update(values)
+            if not trial.scale_known and not any(HOW_TO_SCALE in note for note in notes):
+                notes.append(f"the scale is estimated, and with it where the skirt begins. {HOW_TO_SCALE}")
+            cases.append(case)
+            done[id(case)] = job
+    if not cases:
+        raise MuslinError(f"no pair could be scored. The first, {failures[0][0]}: {failures[0][1]}")
+    result = Evaluation(
+        str(pairs),
+        loaded.path,
+        subject,
+        found.layout,
+        tuple(cases),
+        tuple(failures),
+        found.unmatched,
+        tuple(notes),
+    )
+    shown = [(label, case, work(done[id(case)])[0]) for label, case in _best_middle_worst(result)]
+    return replace(result, shown=tuple(shown))
+
+
+def recorded_tester(pairs: str | os.PathLike[str]) -> Tester:
+    """The tester that a drape data set was made for, or else the usual one."""
+    data_set = _data_set(pairs)
+    return data_set.tester if data_set else CUSICK
+
+
+def _data_set(pairs: str | os.PathLike[str]) -> DataSet | None:
+    """The data set of `muslin dataset` that this folder is, or is a split of."""
+    folder = Path(pairs).resolve()
+    homes = (folder, folder.parent) if folder.name in ("train", "val", "test") else (folder,)
+    return next((read_dataset(home) for home in homes if (home / PAIRS_FILE).is_file()), None)
+
+
+def _with_surfaces(pairs: Sequence[Pair], data_set: DataSet | None) -> Sequence[Pair]:
+    if data_set is None:
+        return pairs
+    known = {pair.name: pair for pair in data_set.pairs}
+    return [
+        SurfacePair(**vars(pair), mesh=data_set.folder / entry.mesh, turn_degrees=entry.turn_degrees)
+        if (entry := known.get(pair.name)) and (data_set.folder / entry.mesh).is_file()
+        else pair
+        for pair in pairs
+    ]
+
+
+def _spread(pairs: Sequence[Pair], limit: int | None) -> Sequence[Pair]:
+    if limit is None or limit >= len(pairs):
+        return pairs
+    return [pairs[i * len(pairs) // limit] for i in range(limit)]
+
+
+def _subject(found: PairSet, model: ModelSource) -> str:
+    """What the pairs show: "garments", "drapes", or "pictures" of any other kind."""
+    of_model = None if model is None else _SUBJECT_OF_TASK.get(load_model(model).card.task)
+    if of_model and found.subject and of_model != found.subject:
+        raise UsageError(
+            f"the model is for {of_model}, but the pairs are of {found.subject}. Name another --model."
+        )
+    subject = of_model or found.subject
+    if subject is None and any(map(_shows_a_drape, _spread(found.pairs, 3))):
+        return "drapes"
+    return subject or ("garments" if model is None else "pictures")
+
+
+def _shows_a_drape(pair: Pair) -> bool:
+    """Whether the input is a silhouette, and the target a grey picture on black."""
+    if names_a_mesh(pair.target):
+        return True
+    with suppress(MuslinError):
+        source, target = pair.read(read_rgb)
+        if np.ptp(target, axis=2).mean() < 2 and np.median(target[0]) < 10:
+            return find_silhouette(source).area_mm2 > 0
+    return False
+
+
+def _judge(
+    learned: bool | Sequence[str] | None, subject: str, vgg: str | Path, notes: list[str]
+) -> Callable[[Trial], dict[str, dict[str, float]]]:
+    """What gives each method's learned scores in a trial."""
+    wanted = subject != "drapes" if learned is None else learned
+    names = LEARNED if wanted is True else tuple(wanted or ())
+    for name in names:
+        if name not in LEARNED:
+            raise UsageError(f"there is no learned score '{name}'. Use {', '.join(LEARNED)} or none.")
+    if names:
+        try:
+            require_extra("train", "torch", "torchmetrics", "safetensors")
+            from muslin.quality.learned import Judge
+
+            judge = Judge(names, vgg)
+            return lambda trial: judge.scores(trial.made, trial.target, reused=("blank page", "mean target"))
+        except UsageError as error:
+            if learned is not None:
+                raise
+            notes.append(f"DISTS and LPIPS are left out: {error}")
+    return lambda trial: {}
+
+
+def _mean_target(trials: Trials, pairs: Sequence[Pair]) -> np.ndarray:
+    total, count = np.zeros((16, 16), np.float32), 0
+    for pair in _spread(pairs, _TARGETS_IN_MEAN):
+        # A pair that cannot be read is reported when its turn comes.
+        with suppress(MuslinError):
+            target = trials.target(pair).astype(np.float32)
+            total = total + resize(target, total.shape[1::-1]) if count else target
+            count += 1
+    return np.rint(total / max(count, 1)).astype(np.uint8)
+
+
+def _score_pair(job: tuple[Pair, Pair | None], trials: Trials, mean_target: np.ndarray) -> tuple[Trial, Case]:
+    pair, other = job
+    trial = trials.trial(pair)
+    size = trial.target.shape[1::-1]
+    if min(size) < 16:
+        raise MuslinError("its target is too small to score. Use pictures of at least 16 pixels a side.")
+    trial.made["mean target"] = resize(mean_target, size)
+    if other is not None:
+        with suppress(MuslinError):
+            trial.made["another garment"] = resize(trials.target(other), size)
+    by_method = {}
+    for method, made in trial.made.items():
+        values = {
+            score.__name__: score(made, trial.target) for score in (scores.psnr, scores.ssim, scores.cosine)
+        }
+        if trial.skirt is not None:
+            values["skirt_error"] = scores.skirt_error(made, trial.target, trial.skirt)
+            values["skirt_correlation"] = scores.skirt_correlation(made, trial.target, trial.skirt)
+        if method in trial.height_errors_mm:
+            values["height_error_mm"] = trial.height_errors_mm[method]
+        by_method[method] = values
+    return trial, Case(pair.name, by_method, trial.drape_coefficient, trial.refusal)
+
+
+def _best_middle_worst(result: Evaluation) -> list[tuple[str, Case]]:
+    ranked = result.ranked()
+    count = min(_SHOWN_OF_EACH, len(ranked) // 3)
+    if not count:
+        return list(zip(("Best", "Worst"), ranked, strict=False))
+    starts = {"Best": 0, "Middle": (len(ranked) - count) // 2, "Worst": len(ranked) - count}
+    return [(label, case) for label, start in starts.items() for case in ranked[start : start + count]]

@@ -1,0 +1,106 @@
+"""An evaluation as text, as a table of every pair, and as one HTML page that needs no other file."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from muslin.pairs.page import render_page
+from muslin.quality.results import COLUMNS, Evaluation
+from muslin.quality.trials import MODEL
+
+Grid = list[list[str]]
+
+
+def grids(result: Evaluation) -> dict[str, Grid]:
+    """The tables of means, each under its title, with its headings as the first row."""
+    columns = result.columns
+    tables = {
+        f"Means over {len(result.cases)} pairs": [
+            ["Method", *(column.heading for column in columns.values())],
+            *(
+                [method, *(column.text(means.get(key)) for key, column in columns.items())]
+                for method, means in result.scores.items()
+            ),
+        ]
+    }
+    if result.bands:
+        bands = result.bands.values()
+        tables["Skirt error by drape coefficient"] = [
+            ["Method", *(f"{name} ({count})" for name, (count, _) in result.bands.items())],
+            *(
+                [method, *(COLUMNS["skirt_error"].text(means[method]["skirt_error"]) for _, means in bands)]
+                for method in result.scores
+            ),
+        ]
+    return tables
+
+
+def remarks(result: Evaluation) -> list[str]:
+    said = list(result.notes)
+    if refused := [case for case in result.cases if case.refusal]:
+        said.append(
+            f"the model made nothing of {len(refused)} of the pairs, which are scored as blank pages. "
+            f"The first, {refused[0].name}: {refused[0].refusal}"
+        )
+    if result.unmatched:
+        said.append(
+            f"no partner was found for {len(result.unmatched)} of the files, such as {result.unmatched[0]}. "
+            "The report lists them."
+        )
+    return said
+
+
+def as_text(result: Evaluation) -> str:
+    return "\n\n".join("\n".join([title, *_aligned(grid)]) for title, grid in grids(result).items())
+
+
+def _aligned(grid: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+    for row in grid:
+        yield "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
+
+
+def as_rows(result: Evaluation) -> Iterator[dict[str, Any]]:
+    for case in result.cases:
+        for method, values in case.scores.items():
+            row = {
+                "pair": case.name,
+                "method": method,
+                **{key: round(value, 6) for key, value in values.items()},
+            }
+            if case.drape_coefficient is not None:
+                row["drape_coefficient"] = round(case.drape_coefficient, 4)
+            yield row
+
+
+def as_html(result: Evaluation) -> str:
+    key, column = next(iter(result.columns.items()))
+    cards = [
+        {
+            "title": f"{label}: {case.name}",
+            "remark": case.refusal,
+            "pictures": [
+                ("input", trial.source),
+                ("target", trial.target),
+                # The model and its nearest rival: the other baselines look the same in every case.
+                *(
+                    (
+                        f"{method}: {column.heading} {column.text(case.scores[method][key])}",
+                        trial.made[method],
+                    )
+                    for method in (MODEL, "cut-out", "straight skirt")
+                    if method in trial.made
+                ),
+            ],
+        }
+        for label, case, trial in result.shown
+    ]
+    return render_page(
+        title=f"{result.model.name} on {result.pairs}",
+        remarks=remarks(result),
+        grids=grids(result),
+        galleries={f"Best, middle and worst by {column.heading}": cards},
+        lists={
+            "Pairs that could not be scored": [f"{name}: {error}" for name, error in result.failures],
+            "Files with no partner": result.unmatched,
+        },
+    )
