@@ -1,5 +1,8 @@
 import os
+import random
+import shutil
 import signal
+import time
 from collections.abc import Sequence
 
 import pytest
@@ -70,6 +73,20 @@ def test_a_killed_command_carries_on_and_redoes_only_what_has_changed(shouting, 
     (shouting.folder / "out" / ".0123456789abcdef.partial").write_text("half")
     assert {name for name in shouting.finish("--workers", workers) if name < "10"} == {"01", "02", "03"}
     assert not list((shouting.folder / "cache").rglob("*.jsonl"))
+
+
+def test_kills_at_any_moment_leave_only_whole_results(shouting):
+    rng = random.Random(0)
+    for _ in range(int(os.environ.get("MUSLIN_TEST_KILLS", 3))):
+        shutil.rmtree(shouting.folder / "out", ignore_errors=True)
+        process = shouting.start("--workers", rng.choice([1, 2]))
+        process.stdout.readline()
+        time.sleep(rng.uniform(0, 0.1))
+        os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+        for result in (shouting.folder / "out").glob("[!.]*"):
+            assert result.read_text() == f"TEXT {int(result.name)}!"
+    assert "00" not in shouting.finish()
 
 
 def test_nothing_is_carried_over_once_a_shared_file_such_as_the_model_has_changed(shouting):

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
+from platformdirs import user_cache_path
 
 from muslin import __version__
 
@@ -30,8 +30,7 @@ class Journal:
         self._started = time.time()
         work_digest, shared_files = _fingerprint(work)
         identity = (__version__, Path.cwd(), work_digest, _stamp(shared_files), _fingerprint(first_job)[0])
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        self._path = cache / "muslin" / "batches" / f"{_digest(repr(identity).encode())}.jsonl"
+        self._path = user_cache_path("muslin") / "batches" / f"{_digest(repr(identity).encode())}.jsonl"
         self._output_folders: set[Path] = set()
         self._earlier: dict[str, bytes] = {}
         self._resumed = False

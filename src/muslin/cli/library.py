@@ -88,6 +88,8 @@ def index(
         garments=paths or [] if kind == "garments" else None,
         fabrics=paths or [] if kind == "fabrics" else None,
         tester=tester,
+        # A lab keeps its reference picture among the captures.
+        skip=filter(None, (disk_picture, specimen_picture)),
         workers=workers,
         ray=ray,
         progress=partial(_report_indexing, as_json=as_json),
@@ -179,6 +181,8 @@ def search(
         raise UsageError("--raw looks for no garment in the picture. Leave out --raw or --garment.")
     tester = _tester(library, specimen, disk, mm_per_pixel, name, disk_picture, specimen_picture)
     paths = [item.path for item in find_inputs(queries, PICTURE_SUFFIXES)]
+    if reference := disk_picture or specimen_picture:
+        paths = [path for path in paths if path.resolve() != reference.resolve()]
     work = partial(_search, _Search(folder / FILE_NAME, top, tuple(where or ()), garment, raw, tester))
     jobs, names = (
         ([paths], [", ".join(map(str, queries))]) if together else ([[path] for path in paths], paths)

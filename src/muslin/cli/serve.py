@@ -1,3 +1,33 @@
+"""muslin serve."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from muslin.errors import require_extra
+
 app = typer.Typer()
+
+
+@app.command()
+def serve(
+    libraries: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="LIBRARY...", help="Libraries to search.", show_default=False),
+    ] = None,
+    port: Annotated[
+        int, typer.Option("--port", metavar="N", min=0, max=65535, help="0 takes any free one.")
+    ] = 8000,
+    host: Annotated[
+        str, typer.Option("--host", help="Any but a loopback address needs a token.")
+    ] = "127.0.0.1",
+    token: Annotated[
+        str | None, typer.Option("--token", envvar="MUSLIN_TOKEN", help="What clients must show.")
+    ] = None,
+) -> None:
+    """Serve the web page and the HTTP API."""
+    require_extra("serve", "fastapi", "uvicorn", "python_multipart")
+    from muslin.web import serve
+
+    serve(libraries or (), host, port, token)

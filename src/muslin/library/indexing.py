@@ -60,7 +60,7 @@ class _Job:
     """Whether the file need not even be read."""
 
 
-def find_sources(pictures: Pictures, kind: Kind) -> list[Source]:
+def find_sources(pictures: Pictures, kind: Kind, skip: Iterable[PathName]) -> list[Source]:
     """Each picture once, with the name that it will have in the library."""
     if isinstance(pictures, Mapping):
         sources = [
@@ -84,8 +84,12 @@ def find_sources(pictures: Pictures, kind: Kind) -> list[Source]:
                     )
                     alike.append(item.path.parent)
             sources.append(_source(item.path, name, note=note))
-    # A file that is named twice keeps its first place and its first name.
-    return list({source.path: source for source in reversed(sources)}.values())[::-1]
+    once: dict[bytes, Source] = {}
+    for source in sources:
+        once.setdefault(source.path, source)
+    for path in skip:
+        once.pop(stored_path(path), None)
+    return list(once.values())
 
 
 def _source(picture: PictureSource, name: str, number: int = 0, note: str | None = None) -> Source:

@@ -41,6 +41,7 @@ class Library:
         garments: Pictures | None = None,
         fabrics: Pictures | None = None,
         tester: Tester | None = None,
+        skip: Iterable[PathName] = (),
         workers: int | None = None,
         ray: str | None = None,
         progress: Progress = lambda items, total: items,
@@ -48,7 +49,7 @@ class Library:
         """Add what is new or changed, making the library if need be, and re-index for a later model.
 
         Give files and folders, or a dictionary from each name to a picture or a list of them.
-        `progress(items, total)` may wrap each stream of work.
+        `skip` names files to pass over, and `progress(items, total)` may wrap each stream of work.
         """
         if garments is not None and fabrics is not None:
             raise UsageError("a library holds garments or fabrics, not both. Index them into two libraries.")
@@ -56,7 +57,7 @@ class Library:
         kind: Kind = self.kind if pictures is None else "fabrics" if garments is None else "garments"
         if tester and kind == "garments":
             raise UsageError("a tester describes fabrics, not garments. Leave it out.")
-        sources = [] if pictures is None else find_sources(pictures, kind)
+        sources = [] if pictures is None else find_sources(pictures, kind, skip)
         store = self._store(create=True)
         claim(store, kind, tester)
         migrate(store, kind, {source.path: source for source in sources}, workers, ray, progress)
