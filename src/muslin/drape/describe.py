@@ -1,17 +1,81 @@
-"""A drape as a vector, the same whatever its rotation or mirror image."""
+"""A drape as a vector, the same whatever its rotation or mirror image.
+
+Where the folds fall is chance. How deep, how wide and how sharp they are belongs to the fabric, so the
+vector holds statistics of the hem, in units of how much they scatter between drapes of one fabric.
+"""
 
 import numpy as np
 
+from muslin.drape import outline as geometry
+from muslin.drape.fitted import fitted
 from muslin.drape.indicators import centred_radii, harmonics
 from muslin.drape.silhouette import Silhouette, find_silhouette
 from muslin.drape.tester import CUSICK, Tester
 from muslin.pictures import PictureSource
 
-DESCRIPTOR = "drape-outline-0"
+DESCRIPTOR = "drape-hem-1"
+# Drapes of one fabric differ in size by about this share.
+FRAMING_UNIT = 0.015
+
+_BAND_CENTRES = (1, 2, 3, 4, 5.5, 7.2, 9.5, 12.5, 16.5, 22, 30, 40)
+_STEPS_IN_RADIUS = 120
+_CURVATURE_SIGMAS = (3, 7)
+_CURVATURE_CUTS = np.array([0.08, 0.25, 0.5, 0.75, 0.92])
 
 
 def describe(source: PictureSource | Silhouette, tester: Tester = CUSICK) -> np.ndarray:
+    """A vector for `FabricRanker`.
+
+    Its last value is 0 where the scale is known. Otherwise it is the drape's size within its picture,
+    which stands in for the scale if a library turns out to be framed alike throughout.
+    """
     silhouette = find_silhouette(source, tester)
-    radii = centred_radii(silhouette)
-    size = radii.mean() / silhouette.tester.overhang_mm
-    return np.array([40 * size, *(100 * harmonics(radii)[2:17])], np.float32)
+    whitened = (hem_statistics(silhouette) - fitted("descriptor_mean")) @ fitted("descriptor_whitening")
+    share = geometry.area(silhouette.outline) / np.prod(silhouette.size)
+    framing = 0 if silhouette.scale_known else np.log(share) / 2 / FRAMING_UNIT
+    return np.append(whitened, framing).astype(np.float32)
+
+
+def hem_statistics(silhouette: Silhouette) -> np.ndarray:
+    """How far the hem reaches, its spectrum in bands, and its curvature at two scales."""
+    tester, radii = silhouette.tester, centred_radii(silhouette)
+
+    def reach(radius_mm: np.ndarray) -> np.ndarray:
+        return (radius_mm - tester.disk_radius_mm) / tester.overhang_mm
+
+    power = harmonics(radii) ** 2
+    bands = [
+        np.interp(np.arange(len(power)), _BAND_CENTRES[i : i + 3], (0, 1, 0)) @ power
+        for i in range(len(_BAND_CENTRES) - 2)
+    ]
+    outline = silhouette.outline_mm
+    hem = geometry.resampled((outline - geometry.centroid(outline)) / radii.mean(), 1 / _STEPS_IN_RADIUS)
+    fine, broad = (_curvature(geometry.smoothed(hem, sigma)) for sigma in _CURVATURE_SIGMAS)
+    hem_reach = reach(np.hypot(*hem.T) * radii.mean())
+    # A circle has curvature 1 here: nodes have more, and troughs less.
+    bulge = np.tanh((fine - 1) / 2)
+    return np.array(
+        [
+            reach(radii).mean(),
+            *np.quantile(reach(radii), (0.02, 0.15, 0.5, 0.85, 0.98)),
+            # The fourth root of a power scatters about equally whatever its size.
+            *np.array(bands) ** 0.25,
+            *_slice_means(fine),
+            *_slice_means(broad),
+            *(np.average(hem_reach, weights=np.maximum(side * (fine - 1), 0) + 1e-3) for side in (1, -1)),
+            np.log(np.abs(bulge - np.roll(bulge, 1)).sum() + 1),
+            np.log(geometry.perimeter(geometry.smoothed(hem, _CURVATURE_SIGMAS[0]))),
+        ]
+    )
+
+
+def _curvature(outline: np.ndarray) -> np.ndarray:
+    after, before = np.roll(outline, -1, axis=0), np.roll(outline, 1, axis=0)
+    (dx, dy), (ddx, ddy) = ((after - before) / 2).T, (after - 2 * outline + before).T
+    return (dx * ddy - dy * ddx) / np.hypot(dx, dy) ** 3 * np.sign(geometry.signed_area(outline))
+
+
+def _slice_means(curvature: np.ndarray) -> list[float]:
+    """Means over slices of the hem, from its most hollow part to its most pointed."""
+    ordered = np.sort(np.arcsinh(curvature / 2))
+    return [part.mean() for part in np.split(ordered, (_CURVATURE_CUTS * len(ordered)).astype(int))]

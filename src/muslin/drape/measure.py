@@ -12,6 +12,7 @@ from muslin.drape.indicators import Indicators, indicators
 from muslin.drape.mesh import Mesh, read_mesh
 from muslin.drape.render import top_view
 from muslin.drape.silhouette import HOW_TO_SCALE, Silhouette, check_coefficient, find_silhouette
+from muslin.drape.stiffness import bending_length_mm
 from muslin.drape.tester import CUSICK, Tester
 from muslin.files import MESH_SUFFIXES
 from muslin.pictures import PictureSource
@@ -52,9 +53,11 @@ def measure(
     if is_mesh:
         source = mesh_silhouette(read_mesh(source, tester, unit, up), tester)  # type: ignore[arg-type]
     silhouette = find_silhouette(source, tester)  # type: ignore[arg-type]
-    lengths = (None, None, None)
+    found = indicators(silhouette)
+    coefficient = found.drape_coefficient
+    lengths = (None, None, None) if coefficient is None else bending_length_mm(coefficient, silhouette.tester)
     return Measurement(
-        **vars(indicators(silhouette)),
+        **vars(found),
         bending_length_mm=lengths[0],
         bending_length_low_mm=lengths[1],
         bending_length_high_mm=lengths[2],

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from muslin.drape import outline as geometry
+from muslin.drape.scale import estimate_scale
 from muslin.drape.tester import CUSICK, Tester, drape_coefficient
 from muslin.drape.trace import Shape, trace
 from muslin.errors import MuslinError
@@ -94,11 +95,6 @@ def find_silhouette(source: PictureSource | Silhouette, tester: Tester = CUSICK)
         )
     x, y = _disk_centre(middle, shapes[place + 1 :], size, scale, tester)
     return Silhouette(size, outline, (float(x), float(y)), scale, tester.mm_per_pixel is not None, tester)
-
-
-def estimate_scale(reach_px: np.ndarray, tester: Tester) -> float:
-    """Millimetres a pixel, from the outline alone: it lies between the disk's edge and the flat hem."""
-    return float((tester.disk_radius_mm + tester.specimen_radius_mm) / (reach_px.min() + reach_px.max()))
 
 
 def with_reference(tester: Tester, picture: PictureSource, shows: Literal["disk", "specimen"]) -> Tester:

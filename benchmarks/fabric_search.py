@@ -1,0 +1,117 @@
+"""How often a drape finds its own fabric: odd specimens in the library and even ones as queries, then the reverse.
+
+python benchmarks/fabric_search.py SILHOUETTES --mm-per-pixel 1.396 [--model FILL_MODEL]
+
+SILHOUETTES holds FABRIC/specimen-NUMBER-CAPTURE.jpg, of a 300 mm specimen on a 180 mm disk.
+"""
+
+import argparse
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import muslin
+from muslin.drape.describe import describe, hem_statistics
+from muslin.drape.indicators import indicators
+from muslin.drape.match import FabricModel, FabricRanker
+from muslin.drape.silhouette import find_silhouette
+
+CLASSIC = (
+    "drape_coefficient",
+    "nodes",
+    "node_amplitude_mm",
+    "node_amplitude_unevenness",
+    "node_angle_unevenness",
+    "fold_depth_index",
+    "drape_distance_ratio",
+)
+
+
+def shading_statistics(filled):
+    """A filled picture, whatever its rotation: its greys, and each of three rings' mean and angular spectrum."""
+    silhouette, picture = filled.silhouette, filled.picture.astype(np.float32)
+    disk = silhouette.tester.disk_radius_mm
+    angles = np.linspace(0, 2 * np.pi, 360, endpoint=False)
+    radii = (
+        disk + np.outer(np.linspace(0.1, 0.85, 9), silhouette.radii_mm() - disk)
+    ) / silhouette.mm_per_pixel
+    x, y = silhouette.centre[0] + radii * np.cos(angles), silhouette.centre[1] - radii * np.sin(angles)
+    skirt = cv2.remap(picture, x.astype(np.float32), y.astype(np.float32), cv2.INTER_LINEAR)
+    power = np.abs(np.fft.rfft(skirt.reshape(3, 3, -1).mean(axis=1))) ** 2
+    bands = np.add.reduceat(power[:, :40], [0, 2, 4, 6, 9, 13, 19, 27], axis=1) ** 0.25
+    cloth = np.count_nonzero(picture) * silhouette.mm_per_pixel**2
+    return np.array([cloth, *np.quantile(skirt, (0.03, 0.15, 0.5, 0.85, 0.97)), *bands.ravel()])
+
+
+def nearest_capture(vectors, fabric):
+    def scores(queries):
+        distances = np.linalg.norm(vectors - queries.mean(axis=0), axis=1)
+        return [-distances[fabric == number].min() for number in range(fabric.max() + 1)]
+
+    return scores
+
+
+def adapted(vectors, fabric):
+    """Muslin's ranking for any vector, with each value in units of its scatter within the library's fabrics."""
+    means = np.array([vectors[fabric == number].mean(axis=0) for number in range(fabric.max() + 1)])
+    unit = (vectors - means[fabric]).std(axis=0) + 1e-9
+    model = FabricModel(vectors / unit, fabric)
+    return lambda queries: model.log_likelihoods(queries / unit)[0]
+
+
+def as_shipped(vectors, fabric):
+    return FabricRanker(vectors, fabric.tolist()).scores
+
+
+def ranks(vectors, method, fabric, specimen):
+    """The true fabric's rank for each capture, and for each specimen's captures together."""
+    single, together = [], []
+    for parity in (0, 1):
+        stored = specimen % 2 == parity
+        scores = method(vectors[stored], fabric[stored])
+        for own, number in sorted(set(zip(fabric[~stored], specimen[~stored], strict=True))):
+            captures = vectors[(fabric == own) & (specimen == number)]
+            for found, queries in [(together, captures), *((single, row[None]) for row in captures)]:
+                values = np.array(scores(queries))
+                found.append(np.sum(values >= values[own]))
+    return np.array(single), np.array(together)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("silhouettes", type=Path)
+    parser.add_argument("--mm-per-pixel", type=float, required=True)
+    parser.add_argument("--model", help="a fill model in place of the shipped one")
+    arguments = parser.parse_args()
+    paths = sorted(arguments.silhouettes.glob("*/specimen-*"))
+    fabric = np.unique([path.parent.name for path in paths], return_inverse=True)[1]
+    specimen = np.array([int(path.stem.split("-")[1]) for path in paths])
+    tester = muslin.Tester(mm_per_pixel=arguments.mm_per_pixel)
+    shadows = [find_silhouette(path, tester) for path in paths]
+    classic = np.array(
+        [[getattr(found, name) or 0 for name in CLASSIC] for found in map(indicators, shadows)]
+    )
+    hem = np.array([hem_statistics(shadow) for shadow in shadows])
+    shading = np.array([shading_statistics(muslin.fill(shadow, model=arguments.model)) for shadow in shadows])
+    methods = {
+        "Drape coefficient, nearest capture": (classic[:, :1], nearest_capture),
+        "Drape coefficient": (classic[:, :1], adapted),
+        "Classic indicators": (classic, adapted),
+        "Statistics of the filled picture": (shading, adapted),
+        "Statistics of the silhouette": (hem, adapted),
+        "Both together": (np.hstack([hem, shading]), adapted),
+        "`muslin search`": (np.array([describe(shadow) for shadow in shadows]), as_shipped),
+        "`muslin search` with no scale given": (np.array([describe(path) for path in paths]), as_shipped),
+    }
+    print("| Search by | Top-1, one capture | Top-3 | Mean reciprocal rank | Top-1, a specimen's captures |")
+    print("|---|---|---|---|---|")
+    for name, (vectors, method) in methods.items():
+        single, together = ranks(vectors, method, fabric, specimen)
+        figures = (single == 1, single <= 3, 1 / single, together == 1)
+        print(f"| {name} | " + " | ".join(f"{np.mean(values):.3f}" for values in figures) + " |")
+    print(f"{len(single)} captures, {len(together)} specimens, {fabric.max() + 1} fabrics")
+
+
+if __name__ == "__main__":
+    main()
