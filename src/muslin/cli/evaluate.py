@@ -82,10 +82,51 @@ def evaluate(
     for remark in report.remarks(result):
         print(f"note: {remark}", file=sys.stderr)
     if not as_json:
-        print(report.as_text(result))
+        for title, grid in report.grids(result).items():
+            print(title, _aligned(grid), sep="\n", end="\n\n")
     write_bytes(page, report.as_html(result).encode(errors="replace"))
     write_table(table, report.as_rows(result))
     line = {"input": str(pairs), "output": str(page), "table": str(table), **result.as_line()}
-    print(json.dumps(line) if as_json else f"\nreport: {page}")
+    print(json.dumps(line) if as_json else f"report: {page}")
     if result.failures:
         raise typer.Exit(1)
+
+
+@app.command()
+def curate(
+    export: Annotated[Path, typer.Argument(help="A folder with a folder per product, or a product table.")],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", help="A folder, or a .csv file.")
+    ] = DEFAULT_OUTPUT,
+    test_share: Annotated[
+        float, typer.Option(help="The share of products to test on, and to validate on.")
+    ] = 0.1,
+    model: ModelFile = None,
+    as_json: Json = False,
+    workers: Workers = None,
+    ray: Ray = None,
+) -> None:
+    """Turn a shop's export into pairs of worn and flat pictures, to train and score on."""
+    from muslin.pairs.curate import curate
+
+    result = curate(
+        export, output, test_share=test_share, model=model, workers=workers, ray=ray, progress=with_progress
+    )
+    for product, why in result.unpaired:
+        print(f"error: {product}: {why}", file=sys.stderr)
+    for note in result.notes:
+        print(f"note: {note}", file=sys.stderr)
+    if as_json:
+        line = {"input": str(export), "output": str(result.table), "sheet": str(result.sheet)}
+        print(json.dumps(line | {"counts": result.counts, "unpaired": dict(result.unpaired)}))
+    else:
+        print(f"{_aligned(result.grid)}\n\npairs: {result.table}\nreview: {result.sheet}")
+    if result.unpaired:
+        raise typer.Exit(1)
+
+
+def _aligned(grid: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in grid
+    )

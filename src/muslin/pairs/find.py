@@ -222,6 +222,8 @@ def _from_table(path: Path) -> _Splits:
     pairs: dict[str, list[Pair]] = defaultdict(list)
     unmatched: dict[str, list[Path]] = defaultdict(list)
     for row in table.rows:
+        if table.text(row, "use").lower() in ("no", "n", "false", "0"):
+            continue
         typed = table.text(row, split_column).lower() if split_column else ""
         split = next((name for name, spellings in _SPLITS.items() if typed in spellings), "")
         if split_column and not split:

@@ -1,6 +1,6 @@
-"""An evaluation as text, as a table of every pair, and as one HTML page that needs no other file."""
+"""An evaluation as tables of means, as a table of every pair, and as one HTML page that needs no other file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from muslin.pairs.page import render_page
@@ -47,16 +47,6 @@ def remarks(result: Evaluation) -> list[str]:
             "The report lists them."
         )
     return said
-
-
-def as_text(result: Evaluation) -> str:
-    return "\n\n".join("\n".join([title, *_aligned(grid)]) for title, grid in grids(result).items())
-
-
-def _aligned(grid: Sequence[Sequence[str]]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    for row in grid:
-        yield "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
 
 
 def as_rows(result: Evaluation) -> Iterator[dict[str, Any]]:
