@@ -38,7 +38,7 @@ DepthUnit = Annotated[
     str | None,
     typer.Option(metavar="UNIT", help="One step of the depth pictures: mm, m, 0.1mm...  [default: mm]"),
 ]
-_CLOUD_ENDING = "-cloud.ply"
+_CLOUD_ENDING = ".pcd"
 
 
 @app.command()
@@ -119,9 +119,7 @@ def scan(
     depth_unit: DepthUnit = None,
     unit: Unit = None,
     up: Up = None,
-    cloud: Annotated[
-        bool, typer.Option("--cloud", help="Also write the fused cloud, NAME-cloud.ply.")
-    ] = False,
+    cloud: Annotated[bool, typer.Option("--cloud", help="Also write the fused cloud, NAME.pcd.")] = False,
     kind: MeshFormat = "ply",
     output: Output = DEFAULT_OUTPUT,
     as_json: Json = False,

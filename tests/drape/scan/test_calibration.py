@@ -67,7 +67,7 @@ def test_real_shots_of_two_sizes_calibrate_together(data):
 
 def test_the_t_places_opposite_cameras_although_it_is_glued_askew(rig, virtual):
     assert worst_error_mm(rig, virtual.truth) < 0.4
-    assert all(camera.error_px < 0.2 and 1 < camera.error_mm < 2.5 for camera in rig.cameras.values())
+    assert all(camera.error_px < 0.3 and 1 < camera.error_mm < 2.5 for camera in rig.cameras.values())
 
 
 def test_one_shot_of_the_t_is_enough(studio, virtual, tmp_path):

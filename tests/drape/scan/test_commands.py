@@ -30,7 +30,7 @@ def test_one_bad_drape_does_not_stop_the_others(cli, studio, clean_shot, tmp_pat
     assert run.code == 1
     assert "camera cam4 is missing" in run.lines[0]["error"]
     assert Path(run.lines[1]["output"]) == Path("muslin-out/silk/no.2.ply")
-    assert (tmp_path / "muslin-out/silk/no.2-cloud.ply").is_file()
+    assert (tmp_path / "muslin-out/silk/no.2.pcd").is_file()
 
 
 def test_wrong_calls_exit_2_and_overwrite_nothing(cli, studio, shot, tmp_path):

@@ -111,7 +111,7 @@ def test_a_cloud_for_each_camera_gives_the_same_mesh(clean_shot, rig, scanned, t
     ):
         depth_mm = read_native(clean_shot / f"{name}-depth.png").reshape(-1, 1)
         write_cloud(
-            tmp_path / f"{name}.ply", ray_grid(camera.lenses[0].resized((640, 480))) * depth_mm * scale
+            tmp_path / f"{name}.pcd", ray_grid(camera.lenses[0].resized((640, 480))) * depth_mm * scale
         )
     assert surface_error_mm(muslin.scan(tmp_path, rig).mesh, scanned.mesh) < 0.2
 
@@ -122,7 +122,7 @@ def test_another_scanners_file_in_metres_with_y_up_and_a_floor(name, drape, scan
     faces = np.vstack([drape.faces, len(drape.vertices) + np.array([(0, 1, 2), (1, 3, 2)])])
     askew = pose_of(np.array((-1.5, 0.1, 0, 0, 0, 0)))[:3, :3].T / 1000
     if name == "cloud.ply":
-        write_cloud(tmp_path / name, scanned.cloud @ askew + 0.4)
+        trimesh.PointCloud(scanned.cloud @ askew + 0.4).export(tmp_path / name)
     else:
         trimesh.Trimesh(np.vstack([drape.vertices, floor]) @ askew + 0.4, faces).export(tmp_path / name)
     made, wanted = muslin.measure(muslin.scan(tmp_path / name).mesh), muslin.measure(drape)

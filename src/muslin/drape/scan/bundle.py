@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.spatial.transform import Rotation
 
@@ -53,7 +54,7 @@ class _Unknowns:
         self.tolerances: list[float] = []
         self.places: dict[object, np.ndarray] = {}
 
-    def place(self, key: object, values: np.ndarray, tolerance: float | Sequence[float]) -> np.ndarray:
+    def place(self, key: object, values: np.ndarray, tolerance: ArrayLike) -> np.ndarray:
         if key not in self.places:
             self.places[key] = len(self.values) + np.arange(len(values))
             self.values += list(values)

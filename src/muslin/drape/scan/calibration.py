@@ -107,7 +107,10 @@ def _camera_names(shots: Sequence[Shot], pictures: Sequence[_Picture], target: T
     seeing = {picture.camera for picture in pictures if picture.faces}
     sought = f"board of {target.columns}x{target.rows} inner corners"
     if not seeing:
-        raise MuslinError(f"no picture shows a {sought}. Give --board as the squares each way, less one.")
+        raise MuslinError(
+            f"no picture shows a {sought}. Give --board as the squares each way, less one. "
+            "The T's markers need squares of 25 pixels or more."
+        )
     names = sorted({camera for shot in shots for camera in shot.files})
     listed = list(dict.fromkeys(name for shot in shots for name in given_lenses(shot)))
     for name in listed:
@@ -154,7 +157,7 @@ def _sightings(
     if depth_lens is None:
         raise MuslinError(
             f"its depth picture is {depth_mm.shape[1]}x{depth_mm.shape[0]}, another shape than its colour "
-            f"picture. Export depth aligned to colour, or add a row of that size to {INTRINSICS}."
+            f"picture. Align it to colour, or add a row of that size to {INTRINSICS}."
         )
     sightings = [_with_depth(seen, depth_mm, depth_lens, target) for seen in sightings]
     if not any(np.isfinite(seen.depth_mm).any() for seen in sightings):
@@ -183,8 +186,8 @@ def _check_errors(sightings: Sequence[Sighting], bundle: Bundle) -> None:
     worst, error_px = max(zip(sightings, errors_px, strict=True), key=lambda pair: pair[1] / pair[0].lens.fx)
     if not error_px <= _MAX_ERROR * worst.lens.fx:
         raise MuslinError(
-            f"camera {worst.camera} is {error_px:.1f} px off the others in shot {worst.shot}: it or the target "
-            "moved, or its files or intrinsics are another camera's. Remove that shot, or take the shots again."
+            f"camera {worst.camera} is {error_px:.1f} px off the others in shot {worst.shot}: it or the "
+            "target moved, or its files or intrinsics are another camera's. Remove that shot, or start again."
         )
 
 
@@ -193,5 +196,5 @@ def _check_apart(poses: dict[str, np.ndarray], distance_mm: float) -> None:
         if length(poses[a][:3, 3] - poses[b][:3, 3]) < _MIN_BASELINE_PER_DISTANCE * distance_mm:
             raise MuslinError(
                 f"cameras {a} and {b} come out in one place: their pictures are copies, or show different "
-                "plain boards. Check the files; for faces that differ, print the marked T with --print-target."
+                "plain boards. Check the files, or use the marked T from --print-target."
             )

@@ -33,10 +33,12 @@ def read_cloud(path: Path) -> np.ndarray:
 
 
 def write_cloud(path: Path, points: np.ndarray) -> None:
-    from trimesh import PointCloud
-    from trimesh.exchange.ply import export_ply
-
-    write_bytes(path, export_ply(PointCloud(points)))
+    """Binary PCD, which commands that look for meshes pass over."""
+    header = (
+        f"VERSION 0.7\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 1\nWIDTH {len(points)}\nHEIGHT 1\n"
+        f"VIEWPOINT 0 0 0 1 0 0 0\nPOINTS {len(points)}\nDATA binary\n"
+    )
+    write_bytes(path, header.encode() + points.astype("<f4").tobytes())
 
 
 def _ply(content: bytes) -> np.ndarray:

@@ -28,7 +28,9 @@ def find_corners(grey: np.ndarray, target: Target) -> dict[int, Corners]:
         outlines = [((outline + 0.5) / scale - 0.5).astype(np.float32) for outline in outlines]
         found = {face: _marked_face(grey, target, face, outlines, ids.ravel()) for face in T_FACES}
         if faces := {face: corners for face, corners in found.items() if corners}:
-            return faces
+            # At a steep slant the markers blur into the corners, so such a face counts only when alone.
+            squash = {face: _foreshortening(target, *corners) for face, corners in faces.items()}
+            return {face: faces[face] for face in faces if squash[face] >= min(0.45, max(squash.values()))}
     pattern = (target.columns, target.rows)
     flags = cv2.CALIB_CB_ADAPTIVE_THRESH | cv2.CALIB_CB_NORMALIZE_IMAGE | cv2.CALIB_CB_FAST_CHECK
     seen, pixels = cv2.findChessboardCorners(small, pattern, flags=flags)
@@ -50,6 +52,13 @@ def likenesses(target: Target) -> list[np.ndarray]:
     return [
         np.rot90(index, turns).ravel() for turns in range(4) if np.array_equal(np.rot90(dark, turns), dark)
     ]
+
+
+def _foreshortening(target: Target, index: np.ndarray, pixels: np.ndarray) -> float:
+    """A square's least width over its greatest, in the picture."""
+    flat = target.corners[index, :2]
+    stretch = np.linalg.svdvals(np.linalg.lstsq(flat - flat.mean(axis=0), pixels - pixels.mean(axis=0))[0])
+    return float(stretch[1] / stretch[0])
 
 
 def _square_px(grid: np.ndarray) -> float:
@@ -108,7 +117,7 @@ def _marked_face(
     )
     if index is None:
         return None
-    pixels, index = pixels.reshape(-1, 2).astype(float), index.ravel()
+    pixels, index = pixels.reshape(-1, 2).astype(float), index.ravel().astype(int)
     if face == BAR_BACK:
         off_stem_mm = np.abs(target.corners[index, 0] - target.squares_mm[0] / 2) - target.thickness_mm / 2
         pixels, index = pixels[off_stem_mm > target.square_mm / 4], index[off_stem_mm > target.square_mm / 4]

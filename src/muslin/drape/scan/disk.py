@@ -139,7 +139,7 @@ def find_disk(patches: Patches, noise_mm: float) -> Disk:
         local = patches.moved(np.linalg.inv(pose))
         is_level = np.abs(local.centres[:, 2]) < slack_mm + noise_mm / 2
         level = local.part(is_level & (np.abs(local.centres[:, :2]).max(axis=1) < cell_mm * (side / 2 - 2)))
-        mask = np.zeros((side, side), np.uint8)
+        mask: np.ndarray = np.zeros((side, side), np.uint8)
         mask[tuple((level.centres[:, 1::-1] / cell_mm + side / 2).astype(int).T)] = 1
         mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
         cv2.drawContours(

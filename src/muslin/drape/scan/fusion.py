@@ -68,7 +68,7 @@ def fuse_cameras(names: Sequence[str], read: Callable[[str, str], View]) -> Fuse
         return fused
     if fused and fused.agreement > 0.95 and np.count_nonzero(fused.shifts_mm > MAX_SHIFT_MM / 2) == 1:
         raise _has_moved(
-            names[fused.shifts_mm.argmax()], f" by about {fused.shifts_mm.max():.0f} mm at the cloth"
+            names[int(fused.shifts_mm.argmax())], f" by about {fused.shifts_mm.max():.0f} mm at the cloth"
         )
     raise _swap(views, read) or _odd_one(views, fused) or _disagreement(fused)
 
@@ -92,7 +92,7 @@ def _swap(views: dict[str, View], read: Callable[[str, str], View]) -> MuslinErr
             doubts[a, b] = _doubt(_attempt(list((views | {a: read(a, b), b: read(b, a)}).values())))
         except MuslinError:  # The one's lenses do not fit the other's picture.
             continue
-    # In an even ring, swapping either pair of opposite cameras gives nearly the same drape, half a turn apart.
+    # In an even ring, swapping either pair of opposite cameras gives the same drape, half a turn apart.
     best = min(doubts.values(), default=np.inf)
     pairs = [f"{a} and {b}" for a, b in sorted(doubts, key=doubts.__getitem__) if doubts[a, b] < best + 0.01]
     if not pairs:

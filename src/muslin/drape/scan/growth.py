@@ -46,8 +46,8 @@ def grow(patches: Patches, size_mm: float, start_mm: float, two_sided: bool) -> 
     while max(shares[-2:]) > 0.02 and max(shares[-10:]) > 0.1:
         if start_mm + len(rings) * STEP_MM > MAX_SPECIMEN_RADIUS_MM + 20:
             raise MuslinError(
-                f"the cloth has no hem within {MAX_SPECIMEN_RADIUS_MM} mm of the centre: it touches something, "
-                "or the disk's top was not seen. Let it hang free, with the cameras 20 degrees or more above it."
+                f"the cloth has no hem within {MAX_SPECIMEN_RADIUS_MM} mm of the centre: it touches "
+                "something, or the disk's top was not seen. Let it hang free, and raise the cameras above it."
             )
         ahead = ring + STEP_MM * unit(np.cross(_along(ring), normals))
         offsets_mm, seen_normals, support = _nearby_surface(ahead, normals, patches, tree, size_mm, two_sided)
@@ -81,7 +81,7 @@ def _evened(ring: np.ndarray, normals: np.ndarray) -> tuple[np.ndarray, np.ndarr
 def _nearby_surface(
     points: np.ndarray, normals: np.ndarray, patches: Patches, tree: cKDTree, size_mm: float, two_sided: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """How far along its normal each point is from the patches, their normal, and their support from 0 to 1."""
+    """How far along its normal each point is from the patches, their normal, and their support (0 to 1)."""
     distance_mm, index = tree.query(points, 12, distance_upper_bound=2 * size_mm)
     near = patches.part(index % len(patches))
     alike = dot(near.normals, normals[:, None])

@@ -87,7 +87,7 @@ def _next_camera(
             return name, pose
     raise MuslinError(
         f"a {target.columns}x{target.rows} board looks the same after a half turn, so camera {linked[0]} has "
-        "two possible poses. Add a shot with the board moved and tilted, or use an odd by even board such as 9x6."
+        "two possible poses. Add a shot with the board moved, or use an odd by even board such as 9x6."
     )
 
 

@@ -12,6 +12,7 @@ from muslin.errors import UsageError
 _SQUARE_PX = 240
 _PAPERS_MM = ((297, 210), (420, 297), (594, 420), (841, 594), (1189, 841))
 _MIN_SQUARE_MM = 8
+_JOINTS = {BAR_BACK: ", stem between the marks", 3: ", right edge to the bar", 4: ", left edge to the bar"}
 
 
 def target_pdf(target: Target) -> bytes:
@@ -48,7 +49,8 @@ def _page(target: Target, face: int, paper_mm: np.ndarray, px_per_mm: float) -> 
             draw.line((x, top - margin, x, top - margin / 2), 0, line)
             draw.line((x, bottom + margin / 2, x, bottom + margin), 0, line)
     label = (
-        f"{T_FACES.get(face, 'flat board')}: this edge down. --board {target.columns}x{target.rows} "
+        f"{T_FACES.get(face, 'flat board')}: this edge down{_JOINTS.get(face, '')}. "
+        f"--board {target.columns}x{target.rows} "
         f"--square {target.square_mm:g}. The squares must span {target.squares_mm[0]:g} mm."
     )
     draw.text(

@@ -106,7 +106,7 @@ def _camera_cloud(path: Path, cloud_unit: str | None) -> np.ndarray:
     signs = (1, -1, -1) if ahead < 0 else (1, 1, 1)
     return (
         points
-        * np.float32(signs)
+        * np.array(signs, np.float32)
         * UNITS_MM[cloud_unit or _fitting_unit(abs(ahead), 250, 10_000, "from the camera")]
     )
 
