@@ -4,7 +4,7 @@ import copy
 import io
 import json
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -40,6 +40,8 @@ class Export:
     card: Card
     dynamic: Mapping[str, Mapping[int, str]] = field(default_factory=dict)
     """For an input or output, the axes whose length may vary, each with a name."""
+    rewrite: Callable[[onnx.GraphProto], None] | None = None
+    """Turns the graph into a faster one that gives the same results."""
 
 
 def export_model(export: Export, path: Path, storage: Storage = "float32") -> Model:
@@ -55,6 +57,8 @@ def export_model(export: Export, path: Path, storage: Storage = "float32") -> Mo
     helper.set_model_props(model, {CARD_KEY: export.card.to_json(), _UNUSED_KEY: json.dumps(unused)})
     if storage != "float32":
         _shrink(model.graph, _shrinkable(module), storage)
+    if export.rewrite:
+        export.rewrite(model.graph)
     with atomic_path(path) as partial:
         partial.write_bytes(model.SerializeToString())
         del model, module

@@ -19,6 +19,7 @@ from muslin.model.translate import TASK, Conventions, pad
 from muslin.pictures.sheet import contact_sheet
 from muslin.quality.scores import psnr
 from muslin.training.export import Export
+from muslin.training.faster import multiply_less
 from muslin.training.losses import GanLosses, Loss
 from muslin.training.networks.discriminators import Discriminator
 from muslin.training.networks.generators import Generator
@@ -84,7 +85,9 @@ def export_generator(generator: nn.Module, conventions: Conventions, card: Card)
     example = torch.rand(1, planes, side, 2 * side, generator=torch.Generator().manual_seed(0)) * 2 - 1
     axes = {0: "batch", 2: "height", 3: "width"}
     card = replace(card, conventions=asdict(conventions))
-    return Export(generator, {"input": example}, ("output",), card, {"input": axes, "output": axes})
+    return Export(
+        generator, {"input": example}, ("output",), card, {"input": axes, "output": axes}, multiply_less
+    )
 
 
 class TranslationTask(Task):

@@ -2,11 +2,12 @@
 
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
+import onnx
 import torch
 
 from muslin.errors import MuslinError, UsageError
@@ -18,8 +19,8 @@ from muslin.model.translate import TASK, Conventions, input_planes, pad
 from muslin.pictures import PictureSource, read_native, resize
 from muslin.training.convert.architecture import Statistics, build_with_weights, read_design
 from muslin.training.convert.checkpoint import read_layers
-from muslin.training.convert.integers import compute_in_integers
-from muslin.training.export import export_model
+from muslin.training.export import Export, export_model
+from muslin.training.faster import compute_in_integers
 from muslin.training.networks.generators import Generator, UNet
 from muslin.training.overrides import part_settings
 from muslin.training.translation import export_generator
@@ -69,14 +70,20 @@ def convert(
     recipe = {"converted_from": checkpoint.name, **part_settings(design, "generator")}
     export = export_generator(network, conventions, Card(TASK, recipe=recipe))
     with atomic_path(path) as partial:
-        model = export_model(export, partial, "int8" if int8 else "float32")
-        if int8:
-            compute_in_integers(partial)
-            model = Model(partial)
+        model = _export_in_integers(export, partial) if int8 else export_model(export, partial)
         errors = np.abs(model.run(input=planes)["output"] - wanted).astype(np.float64)
     decibels = 10 * math.log10(2**2 / max(np.square(errors).mean(), 1e-20))
     parameters = sum(weight.numel() for weight in network.parameters())
     return Converted(path, _described(design), parameters, decibels, float(errors.max()))
+
+
+def _export_in_integers(export: Export, path: Path) -> Model:
+    # Rounded activations would fail the export's check against torch, so they come after it.
+    export_model(replace(export, rewrite=None), path, "int8")
+    model = onnx.load_from_string(path.read_bytes())
+    compute_in_integers(model.graph)
+    path.write_bytes(model.SerializeToString())
+    return Model(path)
 
 
 def _conventions(
