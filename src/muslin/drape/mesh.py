@@ -135,6 +135,10 @@ def _decode(path: Path) -> Mesh:
             if sum(len(part.faces) for _, part in parts) > MAX_FACES:
                 raise MuslinError(f"the mesh is over the limit of {MAX_FACES:,} triangles. Simplify it.")
             meshes = [_placed(part.vertices, part.faces, matrix) for matrix, part in parts]
+        # OBJ states no length. One that stops within a line, short of faces for its vertices, was cut off.
+        stops_in_line = path.suffix.lower() == ".obj" and not content.endswith(b"\n")
+        if stops_in_line and sum(len(m.vertices) for m in meshes) < 0.98 * content.count(b"\nv "):
+            raise EOFError
     except MuslinError:
         raise
     except Exception:  # trimesh's parsers raise whatever their input leads them to.

@@ -45,7 +45,7 @@ def picture_scale(tester: Tester, size: tuple[int, int]) -> float:
 def top_view(
     mesh: Mesh, size: tuple[int, int], mm_per_pixel: float, centre: tuple[float, float] | None = None
 ) -> TopView:
-    """The mesh seen from above, x right and y up, with its origin at the pixel `centre` or else the middle."""
+    """The mesh seen from above, x right and y up, with its origin at the pixel `centre` or the middle."""
     from muslin.drape.raster import rasterise, smooth_normals
 
     width, height = size

@@ -15,6 +15,11 @@ _FINE_WIDTH = 48
 
 
 def _wrapped(x: Tensor, by: int) -> Tensor:
+    """The last axis continued round the circle at both ends."""
+    if x.ndim == 4 and x.requires_grad and not torch.jit.is_tracing():
+        # Slicing in the channels-last order keeps the gradients in that order, which saves a third of a step.
+        x = x.permute(0, 2, 3, 1)
+        return torch.cat([x[:, :, -by:], x, x[:, :, :by]], dim=2).permute(0, 3, 1, 2)
     return torch.cat([x[..., -by:], x, x[..., :by]], dim=-1)
 
 
@@ -77,11 +82,11 @@ class SkirtNetwork(nn.Module):
         lean = (_first_order(reach, directions)[..., None] * directions).sum(1) * 15
         waves = (reach - reach.mean(1, keepdim=True)) * 4
         features = [3 * reach - 1.5, 3 * down - 2, waves, slope.tanh(), bend.tanh(), tester, lean]
-        near = functional.silu(self.near(torch.stack(features, 1)[:, :, None]))
+        near = functional.silu(self.near(torch.stack(features, -1)[:, None].permute(0, 3, 1, 2)))
         far = _wrapped(self.up(self.blocks(self.down(near))), 1)
         far = functional.interpolate(far, scale_factor=(1.0, float(_STRIDE)), mode="bilinear")
-        fine = self.fine(near + far[..., _STRIDE:-_STRIDE])
-        drop, normal_z = (0.2 * self.surface(fine).float()[:, :, 0].transpose(1, 2)).chunk(2, dim=-1)
+        fine = self.fine(near + far.permute(0, 2, 3, 1)[:, :, _STRIDE:-_STRIDE].permute(0, 3, 1, 2))
+        drop, normal_z = (0.2 * self.surface(fine).permute(0, 2, 3, 1).flatten(1, 2).float()).chunk(2, dim=-1)
         share = torch.arange(1, STEPS, device=reach.device) / (STEPS - 1)
         # The cloth leaves the disk's edge level.
         edge = torch.zeros_like(reach)[..., None]
