@@ -14,6 +14,8 @@ from muslin.files import MESH_SUFFIXES, write_bytes
 
 MAX_FILE_BYTES = 500_000_000
 MAX_FACES = 10_000_000
+# A flat patch lies within three of this many layers across the mesh.
+_LAYERS = 100
 
 UNITS_MM = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
 # Rotations that take each axis to z. None mirrors, and y up keeps x as it is.
@@ -38,6 +40,10 @@ class Mesh:
         """The same drape turned anticlockwise about the disk's axis."""
         cos, sin = np.cos(radians), np.sin(radians)
         return Mesh(self.vertices @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]), self.faces)
+
+    def middles(self) -> np.ndarray:
+        a, b, c = self.vertices[self.faces.T]
+        return (a + b + c) / 3
 
     def face_areas(self) -> np.ndarray:
         """Each face's normal times its area."""
@@ -172,23 +178,22 @@ def _welded(parts: list[Mesh]) -> Mesh:
 
 
 def _find_up(mesh: Mesh) -> str:
-    """The axis along which the most level cloth lies at the very top."""
+    """The axis square to the largest flat patch, pointing away from the cloth that hangs from it."""
     areas = mesh.face_areas()
     sizes = np.linalg.norm(areas, axis=1)
-    middles = mesh.vertices[mesh.faces].mean(axis=1)
-    slack = 0.015 * np.ptp(mesh.vertices, axis=0).max()
-    tops = {}
-    for name, (_, _, axis) in UP_AXES.items():
-        heights = middles @ axis
-        level = np.abs(areas @ axis) > 0.9 * sizes
-        top = np.quantile(heights, 0.99, weights=sizes, method="inverted_cdf")
-        tops[name] = sizes[level & (heights > top - slack)].sum() / sizes.sum()
-    # A board-stiff specimen is as level from below as from above, and then the usual way up wins.
-    best = max(tops, key=lambda name: tops[name] * (0.5 if name[0] == "-" else 1))
-    rival = max(share for name, share in tops.items() if name[-1] != best[-1])
-    if tops[best] < max(0.02, 2 * rival):
+    shares = sizes / sizes.sum()
+    places = (mesh.middles() - mesh.vertices.min(axis=0)) / np.ptp(mesh.vertices, axis=0).max()
+    patches = []
+    for name, facing, layers in zip("xyz", np.abs(areas.T), (places.T * _LAYERS).astype(int), strict=True):
+        level = np.convolve(np.bincount(layers, shares * (facing > 0.9 * sizes), _LAYERS), np.ones(3), "same")
+        top = level.argmax()
+        above, below = shares[layers > top + 1].sum(), shares[layers < top - 1].sum()
+        # Stiff cloth may curl up as much as it hangs, and then the usual way up wins.
+        patches.append((level[top], f"-{name}" if above > 0.2 + 5 * below else name))
+    _, (rival, _), (largest, up) = sorted(patches)
+    if largest <= 2 * rival:
         raise MuslinError("no flat top shows which way is up. Name the axis with --up z or --up y.")
-    return best
+    return up
 
 
 def _find_unit(vertices: np.ndarray, tester: Tester) -> str:
@@ -207,14 +212,19 @@ def _find_unit(vertices: np.ndarray, tester: Tester) -> str:
 def _disk_centre(mesh: Mesh, tester: Tester) -> np.ndarray:
     """The middle of the cloth that lies on the disk."""
     areas = np.abs(mesh.face_areas()[:, 2]) + 1e-30
-    middles = mesh.vertices[mesh.faces].mean(axis=1)
-    heights = middles[:, 2]
-    disk_share = min(1.0, np.pi * tester.disk_mm**2 / 4 / areas.sum())
-    top = np.quantile(heights, 1 - disk_share / 4, weights=areas, method="inverted_cdf")
-    # The nearest cloth to that level, up to the disk's area, and no further off than a scan's noise.
-    off = np.abs(heights - top)
-    reach, noise = np.quantile(off, [disk_share, disk_share / 4], weights=areas, method="inverted_cdf")
-    on_disk = off <= min(reach, 20 * noise) + 1e-4
+    middles = mesh.middles()
+    disk_mm2 = min(tester.disk_mm2, areas.sum())
+    # The disk's level is that of the thinnest layer that holds half its area.
+    order = np.argsort(middles[:, 2])
+    heights, total = middles[order, 2], np.cumsum(areas[order])
+    ends = np.searchsorted(total, total - areas[order] + disk_mm2 / 2)
+    ends = ends[ends < len(heights)]
+    first = (heights[ends] - heights[: len(ends)]).argmin()
+    low, high = heights[first], heights[ends[first]]
+    # Take the nearest cloth to that level, up to the disk's area, and no further off than a scan's noise.
+    off = np.abs(middles[:, 2] - (low + high) / 2)
+    reach = np.quantile(off, disk_mm2 / areas.sum(), weights=areas, method="inverted_cdf")
+    on_disk = off <= min(reach, 5 * (high - low)) + 1e-4
     centre = np.average(middles[on_disk], axis=0, weights=areas[on_disk])
     # A mesh made about the disk's axis knows that axis better than this estimate does.
     if np.hypot(*centre[:2]) < 0.01 * tester.disk_mm:
