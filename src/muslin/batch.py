@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import signal
 import threading
 import time
@@ -64,7 +65,13 @@ def run_batch(
     if done < len(jobs):
         pool = _Cluster(ray) if ray is not None else _Processes(workers, len(jobs) - done)
         with closing(pool):
-            yield from _in_order(pool, work, (jobs[index] for index in range(done, len(jobs))))
+            try:
+                yield from _in_order(pool, work, (jobs[index] for index in range(done, len(jobs))))
+            except pool.faults as error:
+                cause = re.sub(r"\x1b\[[\d;]*m", "", str(error)).strip().rpartition("\n")[2]
+                raise UsageError(
+                    f"the cluster cannot do the work ({cause}). Install Muslin on every node."
+                ) from None
 
 
 def _attempt(work: Callable[[Job], Result], job: Job) -> Outcome[Result]:
@@ -91,6 +98,8 @@ def _attempt(work: Callable[[Job], Result], job: Job) -> Outcome[Result]:
 class _Pool(Protocol):
     size: int
     deaths: tuple[type[BaseException], ...]
+    faults: tuple[type[BaseException], ...]
+    """What shows that the pool itself is set up wrongly."""
 
     def submit(self, work: Callable[[Any], Any], job: Any) -> Future[Any]: ...
 
@@ -150,6 +159,7 @@ class _Processes:
 
         self.size = min(workers or cpu_count(), jobs)
         self.deaths: tuple[type[BaseException], ...] = (BrokenProcessPool,)
+        self.faults: tuple[type[BaseException], ...] = ()
         self._threads = max(1, cpu_count() // self.size)
         self._unfinished: set[Future[Any]] = set()
         self._start()
@@ -232,6 +242,7 @@ class _Cluster:
             ray.exceptions.NodeDiedError,
             ray.exceptions.OutOfMemoryError,
         )
+        self.faults: tuple[type[BaseException], ...] = (ray.exceptions.RayError,)
         self._task = ray.remote(num_cpus=1)(_attempt_on_node)
 
     def submit(self, work: Callable[[Any], Any], job: Any) -> Future[Any]:

@@ -1,5 +1,6 @@
 """A real Ray cluster of two nodes, on loopback."""
 
+import importlib
 import os
 import signal
 import socket
@@ -40,6 +41,15 @@ def cluster(chores):
 
 def test_a_command_gives_the_same_results_on_a_cluster(cluster, shouting):
     assert len(shouting.finish("--ray", cluster.address)) == shouting.count
+
+
+def test_work_that_a_node_cannot_import_is_one_line(cluster):
+    class Absent:
+        def __reduce__(self):
+            return importlib.import_module, ("a_module_that_the_node_lacks",)
+
+    with pytest.raises(UsageError, match=r"a_module_that_the_node_lacks.*Install Muslin on every node"):
+        list(run_batch(str, [Absent()], ray=cluster.address))
 
 
 def test_no_result_is_lost_when_a_worker_and_then_a_whole_node_is_killed(cluster, chores):

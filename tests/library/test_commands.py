@@ -1,3 +1,8 @@
+import re
+import shlex
+import shutil
+from pathlib import Path
+
 from muslin.tables import read_table
 
 
@@ -46,3 +51,21 @@ def test_wrong_calls_exit_2_and_make_nothing(cli, catalogue, tmp_path):
         done = cli(*call)
         assert (done.code, len(done.err.splitlines())) == (2, 1)
     assert not (tmp_path / "shop").exists()
+
+
+def test_the_manuals_examples_run(cli, catalogue, captures, drawn, tmp_path, monkeypatch, capsys):
+    docs = Path(__file__).parents[2] / "docs"
+    blocks = re.findall(r"```(\w+)\n(.*?)```", (docs / "search.md").read_text("utf-8"), re.S)
+    blocks += re.findall(r"```(python)\n(.*?)```", (docs / "batches.md").read_text("utf-8"), re.S)
+    (tmp_path / "products.csv").write_text(dict(blocks)["csv"])
+    drawn.garment("blue").resize((768, 1024)).save(tmp_path / "photo.jpg")
+    shutil.copytree(captures / "denim", tmp_path / "specimen")
+    monkeypatch.chdir(tmp_path)
+    for language, code in blocks:
+        if language == "python":
+            exec(code, {})
+        for line in code.splitlines() if language == "sh" else ():
+            assert cli(*shlex.split(line)[1:]).code == 0, line
+    printed = capsys.readouterr().out.splitlines()
+    assert (printed[0].split()[0], printed[2]) == ("blue", "denim")
+    assert printed[-1].endswith("2.png 6")

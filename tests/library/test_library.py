@@ -98,6 +98,15 @@ def test_a_search_sees_what_another_connection_has_added(shop, drawn):
     assert (match.name, match.path) == ("black", None)
 
 
+def test_a_search_follows_a_library_that_was_deleted_and_made_anew(shop, drawn):
+    query = like(drawn.garment("red"))
+    assert len(shop.search(query)) == 4
+    shutil.rmtree(shop.path)
+    with Library(shop.path) as anew:
+        anew.index(garments={"black": drawn.garment("black")})
+    assert names(shop.search(query)) == ["black"]
+
+
 def test_each_fabric_is_named_once_by_its_subfolder_and_found_however_it_is_turned(mill, drawn):
     assert mill.tester == drawn.tester
     for fabric in ("chiffon", "poplin", "denim"):

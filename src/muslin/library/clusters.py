@@ -1,8 +1,7 @@
 """An approximate index for large sets of unit vectors, in one file that is mapped rather than loaded.
 
-Vectors are turned to their principal axes, rounded to a byte a dimension, and grouped by k-means.
-A query scans only the leading axes of its nearest groups, then scores the best of those on all axes.
-How many groups it scans is measured on the library itself, so harder data costs time, not recall.
+Vectors are rounded to a byte a dimension and grouped by k-means, and a query scans only its nearest groups.
+How many it scans is measured on the library itself, so harder data costs time, not recall.
 """
 
 import math
@@ -16,51 +15,44 @@ import numpy as np
 from muslin.files import atomic_path
 
 SAMPLE = 65_536
-"""Vectors enough to learn the axes and the groups from."""
+"""Vectors enough to learn the groups from."""
 
 _RECALL = 0.98
+# Real photos stray further from the catalogue than the trial queries do.
+_MARGIN = 1.25
 _TRIAL_QUERIES = 200
 _TRIAL_TOP = 10
-_SCORE_VARIANCE_KEPT = 0.92
-_SHORTLIST = 300
 _ROUNDS = 6
 _ALIGN = 64
 
 
 @dataclass(frozen=True)
 class Clusters:
-    axes: np.ndarray
-    """Dimensions x dimensions; `vector @ axes / steps` is a vector's code."""
     steps: np.ndarray
+    """What one unit of a code is worth, in each dimension."""
     centres: np.ndarray
-    """Groups x leading axes."""
     starts: np.ndarray
     """Where each group's rows begin, and the last one's end."""
     probes: np.ndarray
     """One number: how many groups a query must scan."""
     ids: np.ndarray
-    leading: np.ndarray
-    trailing: np.ndarray
+    codes: np.ndarray
 
     def nearest(self, query: np.ndarray, count: int, allowed: np.ndarray | None = None) -> np.ndarray:
         """The ids of about the `count` best rows, among those that the boolean `allowed` admits."""
         from muslin.library.scan import best_rows
 
-        turned = query @ self.axes
-        width = self.leading.shape[1]
-        share = 1.0 if allowed is None else max(np.count_nonzero(allowed), 1) / len(allowed)
+        share = 1.0 if allowed is None else max(int(np.count_nonzero(allowed)), 1) / len(allowed)
         # Fewer admitted rows, or more wanted, put the last wanted one further away.
         probes = math.ceil(self.probes[0] * math.sqrt(max(1, count / (2 * _TRIAL_TOP))) / share)
-        groups = np.argsort(-(self.centres @ turned[:width]))[:probes]
-        weights = turned * self.steps
+        groups = np.argsort(-(self.centres @ query))[:probes]
         # Products of 16-bit integers take a quarter of the instructions that floats do.
-        weights *= 4095 / max(np.abs(weights).max(), 1e-20)
-        whole = np.rint(weights[:width]).astype(np.int16)
-        mask = np.empty(0, bool) if allowed is None else allowed
-        rows, scores = best_rows(self.leading, self.starts, groups, whole, mask, _SHORTLIST + 4 * count)
-        rows, scores = rows[rows >= 0], scores[rows >= 0]
-        scores = scores + self.trailing[rows] @ weights[width:]
-        return self.ids[rows[np.argsort(-scores)[:count]]]
+        weights = query * self.steps
+        whole = np.rint(weights * (4095 / max(np.abs(weights).max(), 1e-20))).astype(np.int16)
+        rows = best_rows(
+            self.codes, self.starts, groups, whole, np.empty(0, bool) if allowed is None else allowed, count
+        )
+        return self.ids[rows[rows >= 0]]
 
     def save(self, path: Path) -> None:
         with atomic_path(path) as partial, partial.open("wb") as file:
@@ -75,13 +67,12 @@ class Clusters:
     @classmethod
     def open(cls, path: Path) -> "Clusters | None":
         """The index, or None where it is missing or damaged: it can always be built again."""
-        kinds = (np.float32, np.float32, np.float32, np.int64, np.int64, np.int64, np.int8, np.int8)
         arrays = []
         try:
             with path.open("rb") as file:
                 whole = np.asarray(np.memmap(file, np.uint8, "r"))
                 file.seek(0)
-                for kind in kinds:
+                for kind in ("<f4", "<f4", "<i8", "<i8", "<i8", "i1"):
                     np.lib.format.read_magic(file)
                     shape, _, _ = np.lib.format.read_array_header_1_0(file)
                     end = file.tell() + math.prod(shape) * np.dtype(kind).itemsize
@@ -94,11 +85,10 @@ class Clusters:
 
     def _is_consistent(self) -> bool:
         """The scan checks no bounds, so a stranger's file is checked here."""
-        (rows, width), (dimensions,), (groups, _) = self.leading.shape, self.steps.shape, self.centres.shape
-        shapes = (self.axes, self.centres, self.starts, self.probes, self.ids, self.trailing)
+        (rows, dimensions), groups = self.codes.shape, len(self.centres)
         return (
-            [array.shape for array in shapes]
-            == [(dimensions,) * 2, (groups, width), (groups + 1,), (1,), (rows,), (rows, dimensions - width)]
+            [array.shape for array in (self.steps, self.centres, self.starts, self.probes, self.ids)]
+            == [(dimensions,), (groups, dimensions), (groups + 1,), (1,), (rows,)]
             and self.starts[0] == 0
             and self.starts[-1] == rows
             and bool((self.starts[:-1] <= self.starts[1:]).all())
@@ -111,51 +101,39 @@ def build_clusters(
 ) -> Clusters:
     """Index a stream of at most `count` (ids, vectors), of which `sample` is a random part."""
     rng = np.random.default_rng(0)
-    axes, width = _principal_axes(sample)
-    turned = sample @ axes
-    steps = np.maximum(np.abs(turned).max(axis=0), 1e-9) / 127
-    centres = _k_means(turned[:, :width], min(round(2 * math.sqrt(count)), len(sample) // 16 + 1), rng)
-    trials = _trial_queries(turned, rng)
+    # A shift that all codes share changes no ranking. The margin is for values that the sample lacks.
+    middles = (sample.max(axis=0) + sample.min(axis=0)) / 2
+    steps = 1.1 * np.maximum(np.ptp(sample, axis=0), 1e-3) / 254
+    centres = _k_means(sample, min(round(2 * math.sqrt(count)), len(sample) // 16 + 1), rng)
+    trials = _trial_queries(sample, rng)
 
     ids, groups = np.empty(count, np.int64), np.empty(count, np.int64)
-    codes = np.empty((count, len(axes)), np.int8)
+    codes = np.empty((count, len(steps)), np.int8)
     found_scores, found_groups = [], []
     end = 0
     for chunk_ids, vectors in chunks:
         rows = slice(end, end := end + len(chunk_ids))
-        turned = vectors @ axes
-        ids[rows], groups[rows] = chunk_ids, _nearest_centres(turned[:, :width], centres)
-        codes[rows] = np.rint(turned / steps).clip(-127, 127)
-        scores = trials @ turned.T
-        best = np.argpartition(-scores, min(_TRIAL_TOP, len(turned) - 1), axis=1)[:, :_TRIAL_TOP]
+        ids[rows], groups[rows] = chunk_ids, _nearest_centres(vectors, centres)
+        codes[rows] = np.rint((vectors - middles) / steps).clip(-127, 127)
+        scores = trials @ vectors.T
+        best = np.argpartition(-scores, min(_TRIAL_TOP, len(vectors) - 1), axis=1)[:, :_TRIAL_TOP]
         found_scores.append(np.take_along_axis(scores, best, axis=1))
         found_groups.append(groups[rows][best])
 
     best = np.argsort(-np.hstack(found_scores), axis=1)[:, :_TRIAL_TOP]
-    ranks = np.argsort(np.argsort(-(trials[:, :width] @ centres.T), axis=1), axis=1)
+    ranks = np.argsort(np.argsort(-(trials @ centres.T), axis=1), axis=1)
     needed = np.take_along_axis(ranks, np.take_along_axis(np.hstack(found_groups), best, axis=1), axis=1)
     order = np.argsort(groups[:end], kind="stable")
     return Clusters(
-        axes=axes,
         steps=steps,
         centres=centres,
         starts=np.searchsorted(groups[order], np.arange(len(centres) + 1)).astype(np.int64),
-        probes=np.array([int(np.quantile(needed, _RECALL)) + 1], np.int64),
+        probes=np.array(
+            [min(math.ceil(_MARGIN * (np.quantile(needed, _RECALL) + 1)), len(centres))], np.int64
+        ),
         ids=ids[order],
-        leading=codes[order, :width],
-        trailing=codes[order, width:],
+        codes=codes[order],
     )
-
-
-def _principal_axes(sample: np.ndarray) -> tuple[np.ndarray, int]:
-    """The axes, and how many of them decide nearly all of a score."""
-    _, axes = np.linalg.eigh(sample.T @ sample)
-    axes = np.ascontiguousarray(axes[:, ::-1], np.float32)
-    turned = sample @ axes
-    # An axis adds to a score's variance by the query's energy on it, times the entries' variance.
-    share = np.cumsum(np.mean(turned**2, axis=0) * turned.var(axis=0))
-    needed = int(np.searchsorted(share, _SCORE_VARIANCE_KEPT * share[-1])) + 1
-    return axes, min(len(axes), 32 * math.ceil(needed / 32))
 
 
 def _k_means(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -33,7 +33,7 @@ class Library:
         self.path = Path(path)
         self._opened: Store | None = None
         self._opening = threading.Lock()
-        self._ranker: tuple[tuple[int, int], Garments | Fabrics] | None = None
+        self._ranker: tuple[object, Garments | Fabrics] | None = None
 
     def index(
         self,
@@ -200,7 +200,8 @@ class Library:
 
     def _store(self, create: bool = False) -> Store:
         with self._opening:
-            self._opened = self._opened or Store(self.path, create)
+            if self._opened is None or self._opened.is_replaced:
+                self._opened = Store(self.path, create)
             return self._opened
 
     def _kind(self, db: sqlite3.Connection) -> Kind:

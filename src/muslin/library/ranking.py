@@ -55,10 +55,10 @@ class Garments:
         db: sqlite3.Connection, clusters: Clusters, query: np.ndarray, top: int, allowed: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Enough of the index's candidates that are still in the library, with their exact vectors."""
-        if len(query) != len(clusters.axes):
+        if len(query) != len(clusters.steps):
             raise Damaged("its index is of other vectors")
         available = len(clusters.ids) if allowed is None else np.count_nonzero(allowed)
-        count = top + max(5, top // 2)
+        count = top + max(10, top // 2)
         while True:
             ids = ", ".join(map(str, clusters.nearest(query, count, allowed).tolist()))
             entries, vectors = read_vectors(

@@ -12,8 +12,8 @@ def best_rows(
     weights: np.ndarray,
     allowed: np.ndarray,
     count: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The `count` rows of those groups with the highest dot product, and the products, in no order.
+) -> np.ndarray:
+    """The `count` rows of those groups with the highest dot product, in no order.
 
     An empty `allowed` admits every row. Places that no row fills hold -1.
     """
@@ -38,4 +38,4 @@ def best_rows(
                 rows[place], scores[place] = rows[child], scores[child]
                 place = child
             rows[place], scores[place] = row, score
-    return rows, scores
+    return rows

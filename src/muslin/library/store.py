@@ -1,6 +1,7 @@
 """A library's SQLite file: its format, its transactions and its faults."""
 
 import errno
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -68,9 +69,18 @@ class Store:
                 self._db.execute(f"PRAGMA {setting}")
         try:
             self._check_format(create)
+            self._identity = file.stat()
         except BaseException:
             self.close()
             raise
+
+    @property
+    def is_replaced(self) -> bool:
+        """Whether the file that is open has been deleted, or another put in its place."""
+        try:
+            return not os.path.samestat(self._identity, (self.folder / FILE_NAME).stat())
+        except OSError:
+            return True
 
     def _check_format(self, create: bool) -> None:
         with self.reading() as db:
@@ -173,9 +183,9 @@ def _expected_layout() -> set[tuple[str, str, str]]:
         return _layout(db)
 
 
-def revision(db: sqlite3.Connection) -> tuple[int, int]:
+def revision(db: sqlite3.Connection) -> tuple[object, ...]:
     """Changes whenever this connection or another has changed the library."""
-    return db.execute("PRAGMA data_version").fetchone()[0], db.total_changes
+    return db, db.execute("PRAGMA data_version").fetchone()[0], db.total_changes
 
 
 def fact(db: sqlite3.Connection, name: str) -> str | None:
