@@ -43,6 +43,16 @@ def test_conditions_choose_entries_and_matches(shop, drawn):
         assert names(shop.search(drawn.garment("red"), raw=True, where=where)) == expected
 
 
+def test_numbers_with_a_unit_are_compared_unless_the_units_differ(shop):
+    shop.attach("name;weight;width;fibre\nred;120 g/m²;1,5 m;wool\nblue;95,5g/m2;140 cm;silk\n".encode())
+    assert names(shop.entries("weight<100")) == ["blue"]
+    assert names(shop.entries("weight>=100")) == ["red"]
+    with pytest.raises(UsageError, match="line 3: width is in cm, but in m above"):
+        list(shop.entries("width<2"))
+    with pytest.raises(UsageError, match="fibre holds none"):
+        list(shop.entries("fibre<2"))
+
+
 def test_a_second_table_changes_only_its_own_columns(shop):
     shop.attach(b"name,price,fibre\nred,5,wool\nblue,6,silk\n")
     shop.attach(b"name,Price,stock\nred,,3\n")

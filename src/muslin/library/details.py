@@ -4,6 +4,7 @@ import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from muslin.errors import MuslinError, UsageError
@@ -13,6 +14,8 @@ from muslin.library.store import Store
 from muslin.tables import Row, Table, find_column, fold, number_readings
 
 _CONDITION = re.compile(r"(.+?)(<=|>=|!=|==?|<|>|~)(.*)", re.S)
+# A single letter straight after the digits is more often part of a code or a size than a unit.
+_QUANTITY = re.compile(r"(-?\d[\d.,\s]{0,20}?)(\s[^\W\d]\S{0,7}|[^\W\d][^\d\s]\S{0,5}|g|m)")
 _KEY_NAMES = ("file", "filename", "path", "image", "picture", "photo", "name", "fabric")
 _ROWS_AT_ONCE = 5000
 
@@ -33,14 +36,16 @@ def attach(store: Store, table: Table, key: str | None) -> Attached:
 
     with store.writing() as db:
         fields = {column: _field(db, column) for column in table.columns}
-    doubts: dict[int, str | None] = dict.fromkeys(fields.values())
+    bare, mixed = _without_units(table)
+    bare_rows = {row.line: row for row in bare.rows}
+    doubts = {field: mixed.get(column) for column, field in fields.items()}
     entries = sorted(row_of)
     for start in range(0, len(entries), _ROWS_AT_ONCE):
         filled, emptied = [], []
         for entry in entries[start : start + _ROWS_AT_ONCE]:
             for column, text in row_of[entry].cells.items():
                 try:
-                    number = table.number_or_none(row_of[entry], column)
+                    number = bare.number_or_none(bare_rows[row_of[entry].line], column)
                 except MuslinError as error:  # It matters only if the column is ever compared as numbers.
                     number, doubts[fields[column]] = None, doubts[fields[column]] or str(error)
                 if text:
@@ -53,6 +58,27 @@ def attach(store: Store, table: Table, key: str | None) -> Attached:
             db.executemany("UPDATE columns SET doubt = ?2 WHERE id = ?1", doubts.items())
     matched = {row.line for row, _ in rows}
     return Attached(key, len(row_of), tuple(row.line for row in table.rows if row.line not in matched))
+
+
+def _without_units(table: Table) -> tuple[Table, dict[str, str]]:
+    """The table with "120 g/m2" as "120", and what is wrong with each column that mixes units."""
+    units: dict[str, str] = {}
+    mixed: dict[str, str] = {}
+    rows = []
+    for row in table.rows:
+        bare = {}
+        for column, text in row.cells.items():
+            if quantity := _QUANTITY.fullmatch(text):
+                unit = fold(quantity[2])
+                if units.setdefault(column, unit) == unit:
+                    bare[column] = quantity[1]
+                else:
+                    fault = (
+                        f"line {row.line}: {column} is in {unit}, but in {units[column]} above. Use one unit."
+                    )
+                    mixed.setdefault(column, fault)
+        rows.append(Row(row.line, row.cells | bare) if bare else row)
+    return replace(table, rows=rows), mixed
 
 
 class _Names:
@@ -148,7 +174,11 @@ def admitted(db: sqlite3.Connection, where: Sequence[str]) -> tuple[str, list[ob
         name, sign, value = (part.strip() for part in parts.groups())
         column = find_column(columns, name)
         if column is not None:
-            query, values = _cells_that_meet(condition, *columns[column], sign, value)
+            numbered = "SELECT 1 FROM cells WHERE field = ? AND number IS NOT NULL LIMIT 1"
+            field, doubt = columns[column]
+            if not doubt and sign[0] in "<>" and not db.execute(numbered, (field,)).fetchone():
+                doubt = f"{column} holds none. Use = or ~."
+            query, values = _cells_that_meet(condition, field, doubt, sign, value)
         elif fold(name) == "name" and sign[0] not in "<>":
             test, values = _text_test(sign, value)
             query = f"SELECT id FROM entries WHERE {test}"
