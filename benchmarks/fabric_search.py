@@ -16,6 +16,7 @@ from muslin.drape.describe import describe, hem_statistics
 from muslin.drape.indicators import indicators
 from muslin.drape.match import FabricModel, FabricRanker
 from muslin.drape.silhouette import find_silhouette
+from muslin.pictures import read_grey
 
 CLASSIC = (
     "drape_coefficient",
@@ -64,14 +65,18 @@ def as_shipped(vectors, fabric):
     return FabricRanker(vectors, fabric.tolist()).scores
 
 
-def ranks(vectors, method, fabric, specimen):
-    """The true fabric's rank for each capture, and for each specimen's captures together."""
+def ranks(vectors, method, fabric, specimen, asked=None):
+    """The true fabric's rank for each capture, and for each specimen's captures together.
+
+    `asked` holds the queries' vectors, where they differ from the library's.
+    """
+    asked = vectors if asked is None else asked
     single, together = [], []
     for parity in (0, 1):
         stored = specimen % 2 == parity
         scores = method(vectors[stored], fabric[stored])
         for own, number in sorted(set(zip(fabric[~stored], specimen[~stored], strict=True))):
-            captures = vectors[(fabric == own) & (specimen == number)]
+            captures = asked[(fabric == own) & (specimen == number)]
             for found, queries in [(together, captures), *((single, row[None]) for row in captures)]:
                 values = np.array(scores(queries))
                 found.append(np.sum(values >= values[own]))
@@ -94,6 +99,8 @@ def main():
     )
     hem = np.array([hem_statistics(shadow) for shadow in shadows])
     shading = np.array([shading_statistics(muslin.fill(shadow, model=arguments.model)) for shadow in shadows])
+    shipped = np.array([describe(shadow) for shadow in shadows])
+    hard = np.array([describe(read_grey(path) > 127, tester) for path in paths])
     methods = {
         "Drape coefficient, nearest capture": (classic[:, :1], nearest_capture),
         "Drape coefficient": (classic[:, :1], adapted),
@@ -101,13 +108,14 @@ def main():
         "Statistics of the filled picture": (shading, adapted),
         "Statistics of the silhouette": (hem, adapted),
         "Both together": (np.hstack([hem, shading]), adapted),
-        "`muslin search`": (np.array([describe(shadow) for shadow in shadows]), as_shipped),
+        "`muslin search`": (shipped, as_shipped),
+        "`muslin search` with thresholded queries": (shipped, as_shipped, hard),
         "`muslin search` with no scale given": (np.array([describe(path) for path in paths]), as_shipped),
     }
     print("| Search by | Top-1, one capture | Top-3 | Mean reciprocal rank | Top-1, a specimen's captures |")
     print("|---|---|---|---|---|")
-    for name, (vectors, method) in methods.items():
-        single, together = ranks(vectors, method, fabric, specimen)
+    for name, (vectors, method, *asked) in methods.items():
+        single, together = ranks(vectors, method, fabric, specimen, *asked)
         figures = (single == 1, single <= 3, 1 / single, together == 1)
         print(f"| {name} | " + " | ".join(f"{np.mean(values):.3f}" for values in figures) + " |")
     print(f"{len(single)} captures, {len(together)} specimens, {fabric.max() + 1} fabrics")

@@ -9,15 +9,15 @@ Libraries hold descriptors, so change DESCRIPTOR in drape/describe.py whenever t
 import argparse
 import json
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from muslin.drape import fitted, scale, stiffness
+from muslin.drape import fitted, outline, scale, stiffness
 from muslin.drape.dataset import read_dataset
 from muslin.drape.describe import hem_statistics
 from muslin.drape.indicators import centred_radii
-from muslin.drape.silhouette import find_silhouette
+from muslin.drape.silhouette import Silhouette, find_silhouette
 from muslin.drape.tester import Tester, drape_coefficient
 from muslin.errors import MuslinError
 from muslin.files import write_bytes
@@ -26,6 +26,8 @@ from muslin.tables import read_table
 # Specimens cut from one fabric differ in bending length by about this share; simulated repeats do not.
 SPECIMEN_SCATTER = 0.04
 DIAGONAL_SHARE = 0.03
+# A library's own pictures are alike, so it cannot learn to ignore pixel steps. The fit overweights them.
+PIXEL_STEP_WEIGHT = 8
 STIFFEST = 0.97
 
 
@@ -38,6 +40,7 @@ class Drape:
     coefficient: float
     radii_mm: np.ndarray
     statistics: np.ndarray
+    shadow: Silhouette
 
 
 def read(folder):
@@ -51,7 +54,7 @@ def read(folder):
             print(f"{folder}: {pair.name}: {error}")
             continue
         coefficient = drape_coefficient(shadow.area_mm2, data.tester)
-        measured = (coefficient, centred_radii(shadow, 360), hem_statistics(shadow))
+        measured = (coefficient, centred_radii(shadow, 360), hem_statistics(shadow), shadow)
         yield Drape(pair.fabric, pair.split == "train", data.tester, lengths[pair.fabric], *measured)
 
 
@@ -80,6 +83,13 @@ def fit_bending(drapes):
     }
 
 
+def effect_of_pixel_steps(shadow):
+    """How the statistics differ between a picture with hard pixels and one with soft edges."""
+    soft = replace(shadow, outline=outline.smoothed(shadow.outline, 2)).coverage()
+    hard, smooth = (hem_statistics(find_silhouette(picture, shadow.tester)) for picture in (soft > 0.5, soft))
+    return hard - smooth
+
+
 def fit_descriptor(drapes):
     by_tester = defaultdict(lambda: defaultdict(list))
     for drape in drapes:
@@ -95,6 +105,8 @@ def fit_descriptor(drapes):
             scatter += residuals.T @ residuals + (len(group) - 1) * np.outer(drift, drift)
             repeats += len(group) - 1
     within = (scatter + DIAGONAL_SHARE * np.diag(np.diag(scatter))) / repeats
+    steps = np.array([effect_of_pixel_steps(drape.shadow) for drape in drapes[::10]])
+    within += PIXEL_STEP_WEIGHT * steps.T @ steps / len(steps)
     return {
         "descriptor_mean": np.mean([d.statistics for d in drapes], axis=0),
         "descriptor_whitening": np.linalg.inv(np.linalg.cholesky(within)).T,

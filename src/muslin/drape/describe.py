@@ -19,7 +19,8 @@ FRAMING_UNIT = 0.015
 
 _BAND_CENTRES = (1, 2, 3, 4, 5.5, 7.2, 9.5, 12.5, 16.5, 22, 30, 40)
 _STEPS_IN_RADIUS = 120
-_CURVATURE_SIGMAS = (3, 7)
+# In those steps. At any finer scale, curvature shows the picture's pixels more than the cloth.
+_CURVATURE_SIGMAS = (4.5, 9)
 _CURVATURE_CUTS = np.array([0.08, 0.25, 0.5, 0.75, 0.92])
 
 
@@ -53,7 +54,7 @@ def hem_statistics(silhouette: Silhouette) -> np.ndarray:
     fine, broad = (_curvature(geometry.smoothed(hem, sigma)) for sigma in _CURVATURE_SIGMAS)
     hem_reach = reach(np.hypot(*hem.T) * radii.mean())
     # A circle has curvature 1 here: nodes have more, and troughs less.
-    bulge = np.tanh((fine - 1) / 2)
+    bulge = np.tanh((broad - 1) / 2)
     return np.array(
         [
             reach(radii).mean(),
