@@ -17,7 +17,10 @@ from muslin.pictures import write_picture
 from muslin.pictures.sheet import contact_sheet
 
 SILHOUETTES = ("black on white", "white on black", "hard pixels", "transparent", "noisy JPEG", "blurred")
-PHOTOS = ("dark", "pale", "pale with dark disk", "striped", "printed", "shadow", "grain", "lit stage")
+PHOTOS = ("dark", "pale", "pale with dark disk", "checked", "cast shadow", "grainy ground", "lit stage")
+# Parts of these hems cannot be seen at all, since the fabric there is exactly the colour of the ground.
+HIDDEN = ("hidden stripes", "hidden print")
+PHOTOS += HIDDEN
 
 
 def hem(rng):
@@ -76,19 +79,22 @@ def _photo(kind, rng, x, y, cloth, within, scale):
     fabric = np.broadcast_to(rng.uniform(20, 150, 3), ground.shape)
     if kind.startswith("pale"):
         fabric = ground + rng.choice([-1, 1]) * rng.uniform(10, 16)
-    elif kind == "striped":
+    elif kind == "checked":
+        pitch = rng.uniform(0.15, 0.6)
+        fabric = lay(fabric, ground - 20, np.sin(pitch * (x + 0.3 * y)) * np.sin(pitch * (y - 0.3 * x)) > 0)
+    elif kind == "hidden stripes":
         fabric = lay(fabric, ground, np.sin((x + 0.4 * y) * rng.uniform(0.4, 0.9)) > 0)
-    elif kind == "printed":
+    elif kind == "hidden print":
         fabric = lay(lay(ground - 25, fabric, blotches(5) > 0.4), ground, blotches(3) > 1)
-    elif kind == "shadow":
+    elif kind == "cast shadow":
         cast = cv2.GaussianBlur(np.roll(cloth, round(14 / scale), (0, 1)), (0, 0), 8 / scale)
         ground, fabric = lay(ground, 90, 0.6 * cast), fabric * 0.4
-    elif kind == "grain":
+    elif kind == "grainy ground":
         ground = ground - 30 + 6 * blotches(0.8)[..., None]
     elif kind == "lit stage":
         ground, fabric = lay(ground * 0.1, ground, within(165)), fabric * 0.4
     picture = lay(ground, fabric, cloth)
-    if kind in ("dark", "pale with dark disk", "printed"):
+    if kind in ("dark", "pale with dark disk", "hidden print"):
         picture = lay(picture, 170 if kind == "dark" else 40, within(90))
     for _ in range(25):
         place = (int(rng.integers(x.shape[1])), int(rng.integers(x.shape[0])))

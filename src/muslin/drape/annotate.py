@@ -16,7 +16,7 @@ _OUTLINE, _NODE, _TROUGH, _GUIDE = (230, 80, 0), (200, 30, 90), (0, 110, 200), (
 
 
 def annotate(source: DrapeSource, measurement: Measurement) -> np.ndarray:
-    """An RGB picture: the traced outline, numbered nodes, troughs, and the disk and flat specimen to scale."""
+    """An RGB picture of the traced outline, its nodes and troughs, the disk and the flat specimen."""
     silhouette = measurement.silhouette
     middle = geometry.centroid(silhouette.outline)
     reach_px = max(
@@ -62,7 +62,7 @@ def _zoomed(pixels: np.ndarray, middle: np.ndarray, zoom: float) -> np.ndarray:
     shift = _SIDE / 2 + scale / 2 - (middle + 0.5) * zoom
     matrix = np.array([[scale[0], 0, shift[0]], [0, scale[1], shift[1]]])
     return cv2.warpAffine(
-        resize(pixels, (smaller[0], smaller[1])), matrix, (_SIDE, _SIDE), borderMode=cv2.BORDER_REPLICATE
+        resize(pixels, (smaller[0], smaller[1])), matrix, (_SIDE, _SIDE), borderValue=(160, 160, 160)
     )
 
 

@@ -88,7 +88,7 @@ def find_silhouette(source: PictureSource | Silhouette, tester: Tester = CUSICK)
         scale = estimate_scale(reach, tester)
     else:
         scale = _checked_scale(tester.mm_per_pixel, geometry.area(outline), size, tester)
-    if reach.min() / reach.max() < 0.7 * tester.disk_mm / tester.specimen_mm:
+    if reach.min() / reach.max() < 0.85 * tester.disk_mm / tester.specimen_mm:
         raise MuslinError(
             f"its outline is too far from round for a {tester.specimen_mm:g} mm specimen on a "
             f"{tester.disk_mm:g} mm disk. Check the picture, --specimen and --disk."
@@ -143,7 +143,7 @@ def _checked_scale(scale: float, area_px: float, size: tuple[int, int], tester: 
 def _disk_centre(
     middle: np.ndarray, inside: list[Shape], size: tuple[int, int], scale: float, tester: Tester
 ) -> np.ndarray:
-    """The centre of a visible disk; else the picture's, if the drape is centred on that; else the shadow's."""
+    """A visible disk's centre; else the picture's, if the drape is centred on that; else the shadow's."""
     for shape in inside:
         if shape.is_circle:
             return geometry.centroid(shape.outline)

@@ -16,13 +16,13 @@ from muslin.errors import MuslinError
 from muslin.pictures import fit_within, read_rgb
 
 CUT_OFF = "the fabric touches the picture's edge, so its area is unknown. Step back and retake it."
-NO_DRAPE = "no draped fabric stands out in it. Show the whole specimen from above, on a plain ground of another tone."
+NO_DRAPE = "no drape stands out in it. Show the whole specimen from above, on a plain ground of another tone."
 
 _TWO_TONE_SIDE = 1024
 # Coarser copies average out more noise and make a soft edge sharp.
 _PHOTO_SIDES = (640, 320, 160)
 _SMALLEST_AREA_PX = 150
-# A disk under a 360 mm specimen covers a quarter of it; anything much smaller inside a shape is a print or a pin.
+# A disk covers a quarter of a 360 mm specimen; anything much smaller inside a shape is a print or a pin.
 _NESTED_SHARE = 0.15
 
 
@@ -100,7 +100,7 @@ def _trace_two_tones(grey: np.ndarray) -> tuple[list[Shape], bool]:
     if np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]).mean() > 0.5:
         mask = 1 - mask
     contours = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
-    rough, open_ones = _sort_out(contours, mask.shape, trim=0.012)
+    rough, open_ones = _sort_out(contours, mask.shape, least_share=0.002, trim=0.012)
     shapes = _nested([_shape(_snapped(grey, outline, 2, 2, 0, 0.6)) for outline in rough])
     return shapes, _is_cut_off(shapes, open_ones, mask.shape)
 
@@ -111,7 +111,9 @@ def _trace_photo(pixels: np.ndarray) -> tuple[list[Shape], bool]:
     for small, edges, floor in _edge_maps(pixels):
         contours, tree = cv2.findContours(edges, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
         outer = [contour for i, contour in enumerate(contours) if tree[0, i, 3] < 0]
-        rough, open_ones = _sort_out(outer, edges.shape, trim=0.04)
+        rough, open_ones = _sort_out(outer, edges.shape, least_share=0.02, trim=0.04)
+        if any(_leads_off(outline, outer, edges.shape) for outline in rough):
+            return [], True
         shapes = []
         for outline in rough:
             shape = _shape(_snapped(small, outline, 2, 7, floor, 0.12))
@@ -133,7 +135,7 @@ def _trace_photo(pixels: np.ndarray) -> tuple[list[Shape], bool]:
 
 
 def _edge_maps(pixels: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
-    """Copies of the picture, each with a mask of its edges and the weakest slope that counts. Finest first."""
+    """Ever coarser copies of the picture, each with a mask of edges and the weakest slope that counts."""
     longest = max(pixels.shape[:2])
     for side in sorted({min(side, longest) for side in _PHOTO_SIDES}, reverse=True):
         small = fit_within(pixels, (side, side))
@@ -180,18 +182,21 @@ def _closed(mask: np.ndarray, radius: float) -> np.ndarray:
 
 
 def _sort_out(
-    contours: Sequence[np.ndarray], shape: tuple[int, ...], trim: float
+    contours: Sequence[np.ndarray], shape: tuple[int, ...], least_share: float, trim: float
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """The round contours, rid of threads thinner than `trim` of their size; and those that run off the picture."""
+    """The round contours, and those that run off the picture.
+
+    Threads and cables thinner than `trim` of a contour's radius are cut away first.
+    """
     round_ones, open_ones = [], []
     for contour in sorted(contours, key=len, reverse=True)[:12]:
         _, _, width, height = cv2.boundingRect(contour)
-        if width * height < max(_SMALLEST_AREA_PX, 0.002 * shape[0] * shape[1]):
+        if width * height < max(_SMALLEST_AREA_PX, least_share * shape[0] * shape[1]):
             continue
         body = _trimmed(contour, shape, trim * np.sqrt(cv2.contourArea(contour) / np.pi))
-        if body is not None and not _touches_edge(body, shape) and _is_round(body):
+        if body is not None and not _on_edge(body, shape).size and _is_round(body):
             round_ones.append(body)
-        elif _touches_edge(contour[:, 0], shape):
+        elif _on_edge(contour[:, 0], shape).size:
             open_ones.append(contour[:, 0].astype(float))
     return round_ones, open_ones
 
@@ -205,8 +210,17 @@ def _trimmed(contour: np.ndarray, shape: tuple[int, ...], radius: float) -> np.n
     return None if body is None or cv2.contourArea(body) < _SMALLEST_AREA_PX else body[:, 0].astype(float)
 
 
-def _touches_edge(points: np.ndarray, shape: tuple[int, ...]) -> bool:
-    return bool(points.min() < 0.5 or (points.max(axis=0) > (shape[1] - 1.5, shape[0] - 1.5)).any())
+def _on_edge(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Those of the points that lie on the picture's edge."""
+    return points[((points < 0.5) | (points > (shape[1] - 1.5, shape[0] - 1.5))).any(axis=1)]
+
+
+def _leads_off(body: np.ndarray, contours: Sequence[np.ndarray], shape: tuple[int, ...]) -> bool:
+    """Whether edges run from a round body to the picture's edge close by, as those of a cut-off fold do."""
+    middle = geometry.centroid(body)
+    reach = np.hypot(*(body - middle).T).max()
+    own = (contour[:, 0] for contour in contours if cv2.pointPolygonTest(contour, tuple(middle), False) > 0)
+    return any((np.hypot(*(_on_edge(points, shape) - middle).T) < 1.25 * reach).any() for points in own)
 
 
 def _is_round(outline: np.ndarray) -> bool:
