@@ -1,4 +1,4 @@
-"""Turn a shop's export into a paired set: choose each product's pair, flag the doubtful, and split by product."""
+"""Turn a shop's export into a paired set, with its doubtful pairs flagged and a split by product."""
 
 import hashlib
 import os

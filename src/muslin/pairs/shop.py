@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -69,8 +70,9 @@ def _from_table(path: Path, skip: Path | None) -> list[Product]:
     @cache
     def downloaded() -> dict[str, list[Path]]:
         by_name = defaultdict(list)
-        for item in find_inputs([path.parent], PICTURE_SUFFIXES, skip):
-            by_name[fold(item.path.name)].append(item.path)
+        with suppress(UsageError):
+            for item in find_inputs([path.parent], PICTURE_SUFFIXES, skip):
+                by_name[fold(item.path.name)].append(item.path)
         return by_name
 
     def file_of(cell: str) -> Path:
@@ -93,6 +95,10 @@ def _from_table(path: Path, skip: Path | None) -> list[Product]:
             categories[name] = categories.get(name) or (row.cells[category] if category else "")
     if not any(pictures.values()):
         raise UsageError(f"{path}: no cell names a picture. Add a column of picture files or addresses.")
+    if not any(file.is_file() for files in pictures.values() for file in files):
+        raise UsageError(
+            f"{path}: none of its pictures is here. Put them under the table's folder; none is fetched."
+        )
     return [Product(name, tuple(paths), categories[name]) for name, paths in pictures.items()]
 
 

@@ -154,7 +154,7 @@ class Judge:
     def scores(
         self, made: Mapping[str, np.ndarray], target: np.ndarray, reused: Collection[str] = ()
     ) -> dict[str, dict[str, float]]:
-        """Each picture's scores. The features of the target and of the `reused` ones are kept for the next call."""
+        """Each picture's scores. The next call can reuse the features of the target and of `reused`."""
         scores: dict[str, dict[str, float]] = {method: {} for method in made}
         kept = {}
         for name, network in self._networks.items():

@@ -1,4 +1,4 @@
-"""An evaluation as tables of means, as a table of every pair, and as one HTML page that needs no other file."""
+"""An evaluation as tables of means, as a table of every pair, and as an HTML page."""
 
 from collections.abc import Iterator
 from typing import Any

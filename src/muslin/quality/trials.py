@@ -50,7 +50,7 @@ class SurfacePair(Pair):
 
 
 def catalogue_view(picture: np.ndarray, size: tuple[int, int] | None = None) -> np.ndarray:
-    """A flat garment as it is scored: clipped at the catalogue's white, and 256 wide unless `size` is given."""
+    """A flat garment as it is scored: clipped at the catalogue's white, and by default 256 wide."""
     height, width = picture.shape[:2]
     size = size or (CATALOGUE_WIDTH, max(16, round(height * CATALOGUE_WIDTH / width)))
     return np.minimum(resize(picture, size), CATALOGUE_WHITE)
