@@ -11,7 +11,7 @@ _WIDTH_MM = 25.0
 
 def cantilever(fabric: Fabric, length_mm: float, degrees_from_warp: float = 0.0) -> tuple[float, float]:
     """The reach and the drop, in millimetres, of the tip of a level strip that is clamped at one end."""
-    sheet = strip_sheet(length_mm, min(_WIDTH_MM, length_mm / 4), np.radians(degrees_from_warp), spans=16)
+    sheet = strip_sheet(length_mm, _WIDTH_MM, np.radians(degrees_from_warp), spans=16)
     shell = Shell(sheet, fabric.bending_lengths_mm, fabric.membrane_mm)
     points, _ = shell.settle(
         sheet.flat_mm, stride_mm=length_mm / 8, tolerance_mm=length_mm / 1e5, imbalance=1e-5, damping=0.1

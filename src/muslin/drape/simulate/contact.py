@@ -25,10 +25,15 @@ class Contact:
         self.grid = across, outwards
         self.spokes, self.spoke_weights = sheet.across.local_basis(across)
         self.steps, self.step_weights = sheet.outwards.local_basis(outwards)
+        # Inner rings are shorter, so they need only some of the spokes.
+        every = (specimen_radius_mm / (disk_radius_mm + overhang * outwards)).astype(int)
+        self.kept = np.flatnonzero(np.arange(around)[:, None] % every == 0)
         self.flat = self._probes(sheet.flat_mm)
 
     def _probes(self, points: np.ndarray) -> np.ndarray:
-        return self.sheet.surface(points.reshape(self.sheet.flat_mm.shape), *self.grid).reshape(-1, 3)
+        return self.sheet.surface(points.reshape(self.sheet.flat_mm.shape), *self.grid).reshape(-1, 3)[
+            self.kept
+        ]
 
     def overlaps(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The probes that are too near something, the way out for each, and by how many millimetres."""
@@ -50,7 +55,7 @@ class Contact:
 
     def push(self, points: np.ndarray, gradient: np.ndarray, band: np.ndarray) -> None:
         probes, directions, depths = self.overlaps(points)
-        spoke, step = np.divmod(probes, len(self.steps))
+        spoke, step = np.divmod(self.kept[probes], len(self.steps))
         controls = self.spokes[spoke, :, None] * self.sheet.outwards.count + self.steps[step, None, :]
         weights = self.spoke_weights[spoke, :, None] * self.step_weights[step, None, :]
         # The band has no room to join two folds. Twice the stiffness on each side stands in for that, safely.

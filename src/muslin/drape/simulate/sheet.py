@@ -146,7 +146,7 @@ def ring_sheet(inner_mm: float, outer_mm: float, spokes: int, spans: int) -> She
 
 def strip_sheet(length_mm: float, width_mm: float, angle: float, spans: int) -> Sheet:
     """A cantilever strip cut at `angle` radians from the warp."""
-    across, outwards = Axis(np.linspace(0, 1, 2)), _graded(spans)
+    across, outwards = Axis(np.linspace(0, 1, 7)), _graded(spans)
     places = (length_mm * outwards.anchors + 1j * width_mm * (across.anchors[:, None] - 0.5)) * np.exp(
         1j * angle
     )
