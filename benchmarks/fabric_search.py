@@ -1,4 +1,4 @@
-"""How often a drape finds its own fabric: odd specimens in the library and even ones as queries, then the reverse.
+"""How often a drape finds its own fabric: odd specimens against even ones, then the reverse.
 
 python benchmarks/fabric_search.py SILHOUETTES --mm-per-pixel 1.396 [--model FILL_MODEL]
 
@@ -30,7 +30,7 @@ CLASSIC = (
 
 
 def shading_statistics(filled):
-    """A filled picture, whatever its rotation: its greys, and each of three rings' mean and angular spectrum."""
+    """A filled picture, whatever its rotation: its area, its greys, and the spectra of three rings."""
     silhouette, picture = filled.silhouette, filled.picture.astype(np.float32)
     disk = silhouette.tester.disk_radius_mm
     angles = np.linspace(0, 2 * np.pi, 360, endpoint=False)
@@ -54,7 +54,7 @@ def nearest_capture(vectors, fabric):
 
 
 def adapted(vectors, fabric):
-    """Muslin's ranking for any vector, with each value in units of its scatter within the library's fabrics."""
+    """Muslin's ranking for any vector, with each value in units of its scatter within fabrics."""
     means = np.array([vectors[fabric == number].mean(axis=0) for number in range(fabric.max() + 1)])
     unit = (vectors - means[fabric]).std(axis=0) + 1e-9
     model = FabricModel(vectors / unit, fabric)

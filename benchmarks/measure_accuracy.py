@@ -136,8 +136,8 @@ def main():
                 shown = (picture, result)
         worst.append(refused[0] if refused else annotate(*shown))
         print(
-            f"| {kind} | {np.mean(errors):.4f} | {max(errors, default=np.nan):.4f} | {right} of {len(errors)} "
-            f"| {len(refused)} | {1000 * np.median(seconds):.0f} |"
+            f"| {kind} | {np.mean(errors):.4f} | {max(errors, default=np.nan):.4f} "
+            f"| {right} of {len(errors)} | {len(refused)} | {1000 * np.median(seconds):.0f} |"
         )
     if arguments.sheet:
         write_picture(arguments.sheet, contact_sheet([worst[:5], worst[5:10], worst[10:]], (380, 410)))

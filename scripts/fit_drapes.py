@@ -114,9 +114,8 @@ def fit_descriptor(drapes):
 
 
 def report(drapes):
-    print(
-        "| Tester | Drapes | Scale error | Bending length error | Within the interval |\n|---|---|---|---|---|"
-    )
+    print("| Tester | Drapes | Scale error | Bending length error | Within the interval |")
+    print("|---|---|---|---|---|")
     for tester in dict.fromkeys(d.tester for d in drapes):
         group = [d for d in drapes if d.tester == tester]
         scales = [abs(scale.estimate_scale(d.radii_mm, tester) - 1) for d in group]

@@ -200,7 +200,8 @@ def test_testers_have_names_and_limits():
 
 
 def test_tracing_loads_nothing_heavy():
-    code = "import sys, muslin.drape.silhouette; print({'scipy', 'numba', 'trimesh', 'torch'} & set(sys.modules))"
+    code = "import sys, muslin.drape.silhouette\n"
+    code += "print({'scipy', 'numba', 'trimesh', 'torch'} & {*sys.modules})"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 

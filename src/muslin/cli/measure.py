@@ -76,8 +76,10 @@ def measure(
     if names_a_file(output):
         table = output if output.suffix.lower() == ".csv" else None
     pictures: list[Path | None] = [None] * len(inputs)
-    if annotate or table is None:
-        pictures = [*plan_outputs(inputs, table.parent if table else output, PICTURE_OUTPUT_SUFFIXES)]
+    if table is None:
+        pictures = [*plan_outputs(inputs, output, PICTURE_OUTPUT_SUFFIXES)]
+    elif annotate:
+        pictures = [*plan_outputs(inputs, table.parent, ["-measured.png"])]
 
     lines: list[Line] = []
     with suppress(typer.Exit):

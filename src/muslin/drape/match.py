@@ -12,7 +12,7 @@ import numpy as np
 # The descriptor's own scatter counts for this many captures in each dimension, and for this many fabrics.
 _PRIOR_CAPTURES = 2
 _PRIOR_FABRICS = 8
-# Real drapes stray further than a normal distribution allows, so it is Student's, with these degrees of freedom.
+# Real drapes stray further than a normal distribution allows, so it is Student's, of this many degrees.
 _TAILS = 10
 # A query may be another capture of a specimen in the library, and then resembles that capture by this much.
 _SAME_SPECIMEN_CHANCE = 0.1

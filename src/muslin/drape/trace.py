@@ -162,7 +162,7 @@ def _without_specks(mask: np.ndarray, side_px: float) -> np.ndarray:
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(mask)
     kept = np.maximum(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT]) > side_px
     kept[0] = False
-    return kept.view(np.uint8)[labels]
+    return kept.view(np.uint8)[np.asarray(labels, np.int32)]
 
 
 def _grown(mask: np.ndarray, radius: float) -> np.ndarray:

@@ -15,7 +15,7 @@ import numpy as np
 from muslin.errors import MuslinError, UsageError
 from muslin.files import MESH_SUFFIXES, PICTURE_SUFFIXES, find_inputs
 from muslin.pictures import read_grey, read_native
-from muslin.tables import read_table
+from muslin.tables import fold, read_table
 
 TABLE_NAME = "pairs.csv"
 # The names of the input's and the target's folder or column, and what such pairs show.
@@ -222,9 +222,9 @@ def _from_table(path: Path) -> _Splits:
     pairs: dict[str, list[Pair]] = defaultdict(list)
     unmatched: dict[str, list[Path]] = defaultdict(list)
     for row in table.rows:
-        if table.text(row, "use").lower() in ("no", "n", "false", "0"):
+        if fold(table.text(row, "use")) in ("no", "n", "false", "0"):
             continue
-        typed = table.text(row, split_column).lower() if split_column else ""
+        typed = fold(table.text(row, split_column)) if split_column else ""
         split = next((name for name, spellings in _SPLITS.items() if typed in spellings), "")
         if split_column and not split:
             raise UsageError(f"{path}: line {row.line} has the split '{typed}'. Use {', '.join(_SPLITS)}.")
