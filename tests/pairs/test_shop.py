@@ -35,7 +35,7 @@ def test_product_tables_give_the_same_product(tmp_path, table):
     touch(tmp_path, "img/a, front.jpg", "img/b.png")
     (tmp_path / "products.csv").write_text(table)
     assert listed(tmp_path / "products.csv", tmp_path) == {"A1": ["img/a, front.jpg", "img/b.png"]}
-    assert read_export(tmp_path / "products.csv")[0].category == "Tops"
+    assert read_export(tmp_path / "products.csv")[0].category == "tops"
 
 
 @pytest.mark.parametrize(

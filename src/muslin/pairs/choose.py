@@ -47,6 +47,8 @@ class _Shot:
 
 
 def choose(product: Product, model: Path | None = None) -> Choice:
+    if not product.pictures:
+        raise MuslinError("it has no pictures. Add some, or take it out of the table.")
     shots, unreadable = _look_at(product, model)
     worn = [shot for shot in shots if shot.parsed.scene is Scene.WORN]
     flats = [shot for shot in shots if shot.parsed.scene is Scene.FLAT]

@@ -37,7 +37,7 @@ class Product:
     pictures: tuple[Path, ...]
     """In the shop's own order."""
     category: str = ""
-    """The shop's word for it, if the export has one."""
+    """The shop's word for it, in lower case, if the export has one."""
 
 
 def read_export(path: Path, skip: Path | None = None) -> list[Product]:
@@ -92,7 +92,7 @@ def _from_table(path: Path, skip: Path | None) -> list[Product]:
             raise UsageError(f"{path}: line {row.line} has pictures but no {product}. Fill that in.")
         if name:
             pictures[name].update(dict.fromkeys(named))
-            categories[name] = categories.get(name) or (row.cells[category] if category else "")
+            categories[name] = categories.get(name) or (fold(row.cells[category]) if category else "")
     if not any(pictures.values()):
         raise UsageError(f"{path}: no cell names a picture. Add a column of picture files or addresses.")
     if not any(file.is_file() for files in pictures.values() for file in files):
