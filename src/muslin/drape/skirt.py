@@ -50,7 +50,9 @@ class Filled:
         """The drape in 3D. Cloth that the camera cannot see hangs straight down, to its flat length."""
         rays, steps = self.drop_mm.shape
         rim, reach = self._ends_mm(rays)
-        radii = rim[:, None] + np.outer(reach - rim, np.linspace(0, 1, steps))
+        # A pixel's worth of raggedness in the outline would ridge the whole side of a fold.
+        widths = geometry.smoothed(reach - rim, rays / 300)
+        radii = rim[:, None] + np.outer(widths, np.linspace(0, 1, steps))
         places = radii[..., None] * geometry.from_radii(np.ones(rays))[:, None] - self.disk_offset_mm
         seen_mm = np.hypot(np.diff(radii), np.diff(self.drop_mm)).sum(axis=1)
         hidden_mm = geometry.smoothed(

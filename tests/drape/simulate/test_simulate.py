@@ -128,7 +128,7 @@ def test_rigidity_and_weight_give_peirces_bending_length():
     assert bending_length_mm(9.81e-6 * 150 * 20**3, 150) == pytest.approx(20)
 
 
-@pytest.mark.parametrize("arguments", [(0,), (-3,), (float("nan"),), (float("inf"),), (0.02,), (30, 10, 5)])
+@pytest.mark.parametrize("arguments", [(0,), (-3,), (float("nan"),), (float("inf"),), (1.8,), (30, 10, 5)])
 def test_impossible_fabrics_are_refused_at_once(arguments):
     with pytest.raises(UsageError):
         simulate(Fabric(*arguments))

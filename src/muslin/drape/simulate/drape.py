@@ -15,6 +15,7 @@ from muslin.errors import MuslinError, UsageError
 
 # Drapes scale by similarity, so every specimen is solved at this radius, where the tolerances are set.
 _RADIUS_MM = 150.0
+_MAX_SPOKES = 512
 _MAX_CELLS = 12_000
 _MESH_ANGLES = 256
 _MESH_RINGS = np.linspace(0, 1, 24) ** 1.5
@@ -34,6 +35,8 @@ def simulate(
     fabric = fabric if isinstance(fabric, Fabric) else Fabric(fabric)
     if seed < 0:
         raise UsageError(f"--seed {seed}: give a whole number from 0 up.")
+    if not fineness >= 1:
+        raise UsageError(f"a fineness of {fineness:g} is too coarse. Give 1 or more.")
     scale = _RADIUS_MM / tester.specimen_radius_mm
     disk_mm = scale * tester.disk_radius_mm
     overhang = _RADIUS_MM - disk_mm
@@ -66,7 +69,8 @@ def simulate(
         points, at_rest = hang(careful=True)
     if not at_rest:
         raise MuslinError("the cloth did not come to rest. Try another --seed.")
-    rings = sheets[-1].surface(points, np.arange(_MESH_ANGLES) / _MESH_ANGLES, _MESH_RINGS)
+    angles = max(_MESH_ANGLES, sheets[-1].across.count)
+    rings = sheets[-1].surface(points, np.arange(angles) / angles, _MESH_RINGS)
     return ring_mesh(rings.transpose(1, 0, 2) / scale)
 
 
@@ -79,7 +83,7 @@ def _grids(
     folds = usual_folds(disk_mm, _RADIUS_MM - disk_mm)
     spokes = max(64, 8 * folds, 1.2 * math.pi * disk_mm / turn_mm, 2.6 * math.pi * _RADIUS_MM / bending_mm)
     spans = max(5, 0.32 * (_RADIUS_MM - disk_mm) / turn_mm)
-    if spokes * spans * fineness**2 > _MAX_CELLS or not fineness >= 0.5:
+    if spokes > _MAX_SPOKES or spokes * spans * fineness**2 > _MAX_CELLS:
         raise UsageError(
             "this fabric's folds are too fine to simulate on so large a specimen. Check that bending lengths "
             "are in millimetres (real ones are 8 to 40), or lower --shear, --stretch or --specimen."

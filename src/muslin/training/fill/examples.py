@@ -115,7 +115,8 @@ def example(drape: Surveyed, rng: np.random.Generator, noise: float = 1.0) -> Ex
     turns = (_TURNS[:, None] + sideways[:, None] / (2 * np.pi * places)).astype(np.float32)
     surface = sample_rays(surface, turns, np.tile(_SHARES, (RAYS, 1)))
     radii = np.interp(turns[:, -1], _TURNS, radii, period=1)
-    area = (radii - tester.disk_radius_mm + 0.03 * overhang_mm)[:, None] * places * (surface[..., 2] > 0.99)
+    # Where the cloth hangs sheer it covers no pixels, but the mesh still needs it.
+    area = (radii - tester.disk_radius_mm + 0.08 * overhang_mm)[:, None] * places * (surface[..., 2] > 0.99)
 
     seen = radii - outward
     for sigma, size_mm in ((1.0, 0.25), (3.0, 0.2), (9.0, 0.3)):

@@ -70,9 +70,12 @@ class SkirtNetwork(nn.Module):
         nn.init.zeros_(self.pull.weight)
 
     def forward(self, reach: Tensor, disk: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        out = reach.clamp(0, 1)
-        down = (1 - out**2 + 1e-3).sqrt()
         wrapped = _wrapped(reach, 6)
+        # The straight skirt is smoothed, or the outline's every flaw would run up it as a streak.
+        out = functional.avg_pool1d(functional.avg_pool1d(wrapped[:, None, 2:-2], 5, 1), 5, 1)[:, 0].clamp(
+            0, 1
+        )
+        down = (1 - out**2 + 0.02).sqrt()
         slope = (wrapped[:, 8:-4] - wrapped[:, 4:-8]) * 10
         bend = (wrapped[:, 12:] + wrapped[:, :-12] - 2 * reach) * 8
         tester = (disk - 0.6) * 8 + torch.zeros_like(reach)

@@ -35,7 +35,7 @@ _CONVENTIONS = {
 
 @dataclass(frozen=True, kw_only=True)
 class FillRecipe(Recipe):
-    steps: int = 6000
+    steps: int = 5000
     batch_size: int = 24
     optimizer: Optimizer = Adam(learning_rate=2e-3, beta2=0.99, weight_decay=0.02)  # noqa: RUF009 (frozen)
     schedule: Schedule = Cosine()  # noqa: RUF009
