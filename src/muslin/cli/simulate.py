@@ -235,7 +235,7 @@ def dataset(
     for name, error in made.failures:
         print_line({"input": name, "error": error}, as_json, str)
     counts = Counter(pair.split for pair in made.pairs)
-    line = {"input": ", ".join(map(str, meshes or ["simulation"])), "output": str(output)}
+    line = {"input": ", ".join(map(str, meshes or ())) or "simulation", "output": str(output)}
     print_line(
         {**line, **{name: counts[name] for name in ("train", "val", "test")}},
         as_json,

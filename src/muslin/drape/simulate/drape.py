@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from muslin.drape.mesh import Mesh, ring_mesh
 from muslin.drape.simulate.contact import GAP_MM, Contact
@@ -21,6 +22,8 @@ _MESH_ANGLES = 256
 _MESH_RINGS = np.linspace(0, 1, 24) ** 1.5
 
 
+# These matrices are so small that BLAS's threads spend longer waiting for each other than working.
+@ThreadpoolController().wrap(limits=1, user_api="blas")
 def simulate(
     fabric: Fabric | float = USUAL_BENDING_LENGTH_MM,
     tester: Tester = CUSICK,
