@@ -120,7 +120,9 @@ def test_folder_layouts(files, shots, tmp_path):
 def test_intrinsics_as_a_spreadsheet_saves_them(tmp_path):
     (tmp_path / "a-color.png").touch()
     table = tmp_path / "intrinsics.csv"
-    table.write_text("Our rig\n\nCamera;Width;Height;FX;FY;CX;CY;k1\nA;640;480;465,636;465,5;320;240;-0,1\n")
+    table.write_text(
+        "Our rig\n\nCamera;Width;Height;FX;FY;CX;CY;k1\nA;640;480;465,636;465,500;320;240;-0,100\n"
+    )
     (shot,) = find_shots(tmp_path)
     assert given_lenses(shot)["a"][0].numbers[:5].tolist() == [465.636, 465.5, 320, 240, -0.1]
     table.write_text("camera,width,height,fx,fy,cx,cy\na,640,480,0.73,0.97,0.5,0.5\n")

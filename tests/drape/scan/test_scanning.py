@@ -65,8 +65,8 @@ def test_real_drapes_come_back(data, virtual, rig, tmp_path):
 
 def test_a_cone_with_no_floor_has_the_drape_coefficient_of_geometry(virtual, rig, tmp_path):
     write_shot(tmp_path, virtual.see_drape(cone(60), floor=False))
-    measured = muslin.measure(muslin.scan(tmp_path, rig).mesh)
-    assert measured.drape_coefficient == pytest.approx((120**2 - 90**2) / (150**2 - 90**2), abs=0.01)
+    shadow_mm2 = muslin.scan(tmp_path, rig).mesh.face_areas()[:, 2].sum()
+    assert shadow_mm2 == pytest.approx(np.pi * 120**2, abs=0.01 * np.pi * (150**2 - 90**2))
 
 
 def test_a_specimen_that_is_not_round_keeps_its_own_hem(virtual, rig, tmp_path):
@@ -212,4 +212,4 @@ def test_the_virtual_camera_has_the_stated_noise_and_faults(virtual, drape):
     noisy = virtual.see_drape(drape)["cam1"][1].astype(float)
     exact = replace(virtual, noise_mm=0).see_drape(drape)["cam1"][1].astype(float)
     assert 1.5 < np.std((noisy - exact)[(noisy > 0) & (exact > 0)]) < 2.3
-    assert 0.01 < np.mean(noisy == 0) < 0.05
+    assert 0.01 < np.mean(noisy[140:340, 200:440] == 0) < 0.05

@@ -19,6 +19,7 @@ from muslin.drape.scan.target import Target
 from muslin.drape.scan.zhang import estimate_lens
 from muslin.errors import MuslinError
 from muslin.pictures import read_grey
+from muslin.tables import fold
 
 # As a share of the focal length, so that it holds for any picture size: 2 px at 640x480.
 _MAX_ERROR = 0.004
@@ -91,7 +92,7 @@ def _look(shot: Shot, target: Target) -> list[_Picture]:
         if "color" in files:
             with about(files["color"].relative_to(shot.top)):
                 grey = read_grey(files["color"])
-            size, lenses = (grey.shape[1], grey.shape[0]), given.get(camera.casefold(), [])
+            size, lenses = (grey.shape[1], grey.shape[0]), given.get(fold(camera), [])
             pictures.append(
                 _Picture(camera, shot.name, size, find_corners(grey, target), lenses, files.get("depth"))
             )
@@ -114,7 +115,7 @@ def _camera_names(shots: Sequence[Shot], pictures: Sequence[_Picture], target: T
     names = sorted({camera for shot in shots for camera in shot.files})
     listed = list(dict.fromkeys(name for shot in shots for name in given_lenses(shot)))
     for name in listed:
-        if name not in map(str.casefold, names):
+        if name not in map(fold, names):
             raise MuslinError(
                 f"camera {name} is in {INTRINSICS} but has no picture. Add one, or remove its row."
             )
@@ -125,7 +126,7 @@ def _camera_names(shots: Sequence[Shot], pictures: Sequence[_Picture], target: T
                 "determined. Add a shot in which it and a neighbour see the target."
             )
     order = {name: index for index, name in enumerate(listed)}
-    return sorted(names, key=lambda name: order.get(name.casefold(), len(order)))
+    return sorted(names, key=lambda name: order.get(fold(name), len(order)))
 
 
 def _lens_by_zhang(pictures: Sequence[_Picture], target: Target) -> Lens:
@@ -166,7 +167,7 @@ def _sightings(
 
 
 def _with_depth(seen: Sighting, depth_mm: np.ndarray, lens: Lens, target: Target) -> Sighting:
-    # Depth is read at the corners themselves: black and white squares each bias it, by several millimetres.
+    # Real cameras read the squares and their corners millimetres apart, so no plane is fitted to both.
     column, row = np.rint(project(seen.lens.rays(seen.pixels), lens.numbers)).astype(int).T + 1
     read_mm = np.pad(depth_mm, 1)[row.clip(0, lens.height + 1), column.clip(0, lens.width + 1)]
     if np.count_nonzero(read_mm) < len(read_mm) / 3:

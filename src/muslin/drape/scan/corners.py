@@ -112,12 +112,12 @@ def _marked_face(
     own = np.flatnonzero(np.isin(ids, detector.getBoard().getIds()))
     if len(own) < _MIN_CORNERS // 2:
         return None
-    pixels, index, _, _ = detector.detectBoard(
+    found, numbers, _, _ = detector.detectBoard(
         grey, markerCorners=[outlines[i] for i in own], markerIds=ids[own, None]
     )
-    if index is None:
+    if numbers is None:
         return None
-    pixels, index = pixels.reshape(-1, 2).astype(float), index.ravel().astype(int)
+    pixels, index = found.reshape(-1, 2).astype(float), numbers.ravel().astype(np.int64)
     if face == BAR_BACK:
         off_stem_mm = np.abs(target.corners[index, 0] - target.squares_mm[0] / 2) - target.thickness_mm / 2
         pixels, index = pixels[off_stem_mm > target.square_mm / 4], index[off_stem_mm > target.square_mm / 4]

@@ -13,6 +13,7 @@ from muslin.drape.scan.depth import read_depth
 from muslin.drape.scan.folder import CLOUD_SUFFIXES, INTRINSICS, Shot, about, given_lenses
 from muslin.drape.scan.rig import Camera, Rig
 from muslin.errors import MuslinError
+from muslin.tables import fold
 
 MIN_POINTS = 500
 _DENSE_POINTS = 50_000
@@ -45,8 +46,8 @@ class View:
 
 def camera_files(shot: Shot, rig: Rig) -> dict[str, Path]:
     """The depth picture, else the cloud, of each of the rig's cameras."""
-    held = {name.casefold(): files.get("depth") or files.get("cloud") for name, files in shot.files.items()}
-    files = {name: path for name in rig.cameras if (path := held.pop(name.casefold(), None))}
+    held = {fold(name): files.get("depth") or files.get("cloud") for name, files in shot.files.items()}
+    files = {name: path for name in rig.cameras if (path := held.pop(fold(name), None))}
     strangers = [path for path in held.values() if path]
     if missing := [name for name in rig.cameras if name not in files]:
         instead = f", while {strangers[0].name} is from no camera of the rig" if strangers else ""
@@ -64,7 +65,7 @@ def with_given_lenses(rig: Rig, shot: Shot) -> Rig:
     given, cameras = given_lenses(shot), {}
     for name, camera in rig.cameras.items():
         known = {lens.size for lens in camera.lenses}
-        further = [lens for lens in given.get(name.casefold(), []) if lens.size not in known]
+        further = [lens for lens in given.get(fold(name), []) if lens.size not in known]
         cameras[name] = Camera(camera.pose, (*camera.lenses, *further))
     return Rig(cameras, rig.depth_unit_mm)
 
