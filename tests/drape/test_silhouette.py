@@ -89,6 +89,29 @@ def test_a_circle_is_a_drape_too(radius, exact):
     assert coefficient(star(mean=radius, depth=0)) == pytest.approx(exact, abs=0.002)
 
 
+def test_the_gaps_behind_leaning_folds_are_not_counted():
+    angles = np.linspace(0, 2 * np.pi, 2000, endpoint=False)
+    radii, leaning = 120 + 25 * np.cos(9 * angles), angles + 0.28 * np.cos(9 * angles)
+    picture = geometry.coverage(
+        np.column_stack([np.cos(leaning), np.sin(leaning)]) * radii[:, None] + 170, (340, 340)
+    )
+    # Turning each circle about the centre changes no area.
+    assert coefficient(picture) == pytest.approx((120**2 + 25**2 / 2 - 90**2) / (150**2 - 90**2), abs=0.005)
+
+
+@pytest.mark.parametrize("pattern", ["dots", "stripes", "checks"])
+def test_a_print_in_the_ground_s_own_white_is_still_cloth(pattern):
+    y, x = np.mgrid[:340, :340]
+    white = {
+        "dots": np.hypot(x % 20 - 10, y % 20 - 10) < 5,
+        "stripes": x % 8 < 3,
+        "checks": (x // 8 + y // 8) % 2,
+    }
+    assert coefficient(np.where(white[pattern], np.uint8(255), star())) == pytest.approx(
+        STAR_COEFFICIENT, abs=0.015
+    )
+
+
 def test_the_outline_is_within_a_tenth_of_a_pixel():
     found = find_silhouette(star((500, 400), (300.3, 180.8)), MM)
     assert found.centre == pytest.approx((300.3, 180.8), abs=0.05)

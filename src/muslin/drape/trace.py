@@ -24,6 +24,25 @@ _PHOTO_SIDES = (640, 320, 160)
 _SMALLEST_AREA_PX = 150
 # A disk covers a quarter of a 360 mm specimen; anything much smaller inside a shape is a print or a pin.
 _NESTED_SHARE = 0.15
+_MOST_PATCHES = 8
+
+
+@dataclass(frozen=True)
+class _Limits:
+    """What counts as a round shape. A photo has more that might be mistaken for one."""
+
+    least_share: float
+    """Of the picture."""
+    trim: float
+    """Threads and cables thinner than this share of its radius are cut away."""
+    most_hidden: float
+    """The gaps behind leaning folds, as a share of its area."""
+    most_ragged: float
+    """The share of its length that lies in fine wrinkles."""
+
+
+_SILHOUETTE = _Limits(least_share=0.002, trim=0.012, most_hidden=0.3, most_ragged=0.2)
+_PHOTO = _Limits(least_share=0.02, trim=0.04, most_hidden=0.06, most_ragged=0.1)
 
 
 @dataclass(frozen=True)
@@ -100,7 +119,10 @@ def _trace_two_tones(grey: np.ndarray) -> tuple[list[Shape], bool]:
     if np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]).mean() > 0.5:
         mask = 1 - mask
     contours = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
-    rough, open_ones = _sort_out(contours, mask.shape, least_share=0.002, trim=0.012)
+    # Two tones in many patches are a print, whose gaps at the hem are cloth too.
+    if sum(cv2.contourArea(contour) > 0.0005 * mask.size for contour in contours) > _MOST_PATCHES:
+        return [], False
+    rough, open_ones = _sort_out(contours, mask.shape, _SILHOUETTE)
     shapes = _nested([_shape(_snapped(grey, outline, 2, 2, 0, 0.6)) for outline in rough])
     return shapes, _is_cut_off(shapes, open_ones, mask.shape)
 
@@ -111,7 +133,7 @@ def _trace_photo(pixels: np.ndarray) -> tuple[list[Shape], bool]:
     for small, edges, floor in _edge_maps(pixels):
         contours, tree = cv2.findContours(edges, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
         outer = [contour for i, contour in enumerate(contours) if tree[0, i, 3] < 0]
-        rough, open_ones = _sort_out(outer, edges.shape, least_share=0.02, trim=0.04)
+        rough, open_ones = _sort_out(outer, edges.shape, _PHOTO)
         if any(_leads_off(outline, outer, edges.shape) for outline in rough):
             return [], True
         shapes = []
@@ -119,7 +141,7 @@ def _trace_photo(pixels: np.ndarray) -> tuple[list[Shape], bool]:
             shape = _shape(_snapped(small, outline, 2, 7, floor, 0.12))
             if shape.is_wavy:
                 shape = _shape(_snapped(small, follow_hem(small, outline), 2, 2, floor, 0.5))
-            if _is_round(shape.outline):
+            if _is_round(shape.outline, _PHOTO):
                 shapes.append(_rescaled(shape, small.shape, pixels.shape))
         shapes = _nested(shapes)
         hems = [(contour + 0.5) * pixels.shape[0] / small.shape[0] for contour in open_ones]
@@ -182,19 +204,16 @@ def _closed(mask: np.ndarray, radius: float) -> np.ndarray:
 
 
 def _sort_out(
-    contours: Sequence[np.ndarray], shape: tuple[int, ...], least_share: float, trim: float
+    contours: Sequence[np.ndarray], shape: tuple[int, ...], limits: _Limits
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """The round contours, and those that run off the picture.
-
-    Threads and cables thinner than `trim` of a contour's radius are cut away first.
-    """
+    """The round contours, rid of threads; and those that run off the picture."""
     round_ones, open_ones = [], []
     for contour in sorted(contours, key=len, reverse=True)[:12]:
         _, _, width, height = cv2.boundingRect(contour)
-        if width * height < max(_SMALLEST_AREA_PX, least_share * shape[0] * shape[1]):
+        if width * height < max(_SMALLEST_AREA_PX, limits.least_share * shape[0] * shape[1]):
             continue
-        body = _trimmed(contour, shape, trim * np.sqrt(cv2.contourArea(contour) / np.pi))
-        if body is not None and not _on_edge(body, shape).size and _is_round(body):
+        body = _trimmed(contour, shape, limits.trim * np.sqrt(cv2.contourArea(contour) / np.pi))
+        if body is not None and not _on_edge(body, shape).size and _is_round(body, limits):
             round_ones.append(body)
         elif _on_edge(contour[:, 0], shape).size:
             open_ones.append(contour[:, 0].astype(float))
@@ -223,17 +242,17 @@ def _leads_off(body: np.ndarray, contours: Sequence[np.ndarray], shape: tuple[in
     return any((np.hypot(*(_on_edge(points, shape) - middle).T) < 1.25 * reach).any() for points in own)
 
 
-def _is_round(outline: np.ndarray) -> bool:
+def _is_round(outline: np.ndarray, limits: _Limits) -> bool:
     """Whether it could be cloth around a disk: seen whole from its middle, and not ragged."""
     area = geometry.area(outline)
     if area < _SMALLEST_AREA_PX:
         return False
     reach = geometry.radii(outline - geometry.centroid(outline), 180)
-    if reach.min() < 0.25 * reach.max() or np.pi * np.mean(reach**2) > 1.06 * area:
+    if reach.min() < 0.25 * reach.max() or np.pi * np.mean(reach**2) > (1 + limits.most_hidden) * area:
         return False
     even = geometry.resampled(outline, 1)
     fine, broad = (geometry.smoothed(even, sigma) for sigma in (1.5, max(1.5, 0.035 * reach.mean())))
-    return geometry.perimeter(fine) < 1.1 * geometry.perimeter(broad)
+    return geometry.perimeter(fine) < (1 + limits.most_ragged) * geometry.perimeter(broad)
 
 
 def _is_cut_off(shapes: list[Shape], open_ones: list[np.ndarray], size: tuple[int, ...]) -> bool:
