@@ -68,12 +68,21 @@ def test_plain_photos_are_not_taken_for_pairs(tmp_path):
         find_pairs(tmp_path)
 
 
-def test_training_pairs_are_never_scored_by_mistake(tmp_path):
+def test_testing_falls_back_on_other_splits_but_training_never_does(tmp_path):
     put(tmp_path, {"train_A/1.png": 1, "train_B/1.png": 2})
-    with pytest.raises(UsageError, match="no test split"):
-        find_pairs(tmp_path, "test")
+    assert find_pairs(tmp_path, "test").split == "train"
     put(tmp_path, {"val_A/1.png": 3, "val_B/1.png": 4})
     assert tones(find_pairs(tmp_path, "test")) == {"1": (3, 4)}
+    (tmp_path / "train_A").rename(tmp_path / "old")
+    with pytest.raises(UsageError, match="no train split"):
+        find_pairs(tmp_path, "train")
+
+
+@pytest.mark.parametrize("header", ["", "before,note,after\n"])
+def test_a_table_with_other_headings_or_none_gives_its_two_columns_of_pictures(tmp_path, header):
+    put(tmp_path, {"1.png": 1, "2.png": 2, "3.png": 3})
+    (tmp_path / "t.csv").write_text(header + "1.png,x,2.png\n3.png,y,1.png")
+    assert tones(find_pairs(tmp_path / "t.csv")) == {"1": (1, 2), "3": (3, 1)}
 
 
 def test_a_table_as_a_spreadsheet_saves_it(tmp_path):
@@ -89,7 +98,10 @@ def test_a_table_as_a_spreadsheet_saves_it(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("x,y\n1.png,2.png", "'input' and 'target'"), ("input,target,split\n1.png,2.png,later", "line 2")],
+    [
+        ("x,y,z\n1.png,2.png,3.png", "'input' and 'target'"),
+        ("input,target,split\n1.png,2.png,later", "line 2"),
+    ],
 )
 def test_a_wrong_table_gets_a_message(tmp_path, text, message):
     (tmp_path / "t.csv").write_text(text)

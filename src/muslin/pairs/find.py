@@ -15,7 +15,7 @@ import numpy as np
 from muslin.errors import MuslinError, UsageError
 from muslin.files import MESH_SUFFIXES, PICTURE_SUFFIXES, find_inputs
 from muslin.pictures import read_grey, read_native
-from muslin.tables import fold, read_table
+from muslin.tables import Row, Table, fold, read_table
 
 TABLE_NAME = "pairs.csv"
 # The names of the input's and the target's folder or column, and what such pairs show.
@@ -26,9 +26,11 @@ _SIDES = (
     ("silhouettes", "meshes", "drapes"),
     ("silhouette", "shaded", "drapes"),
     ("silhouette", "mesh", "drapes"),
+    ("binary", "shaded", "drapes"),
     ("a", "b", None),
     ("input", "target", None),
     ("inputs", "targets", None),
+    ("input", "output", None),
     ("source", "target", None),
     ("label", "img", None),
 )
@@ -69,13 +71,15 @@ class PairSet:
     """Files with no partner, or with more than one."""
     subject: str | None = None
     """Either "garments" or "drapes", where the layout tells."""
+    split: str = ""
+    """The split that they come from; empty for data that is not split."""
 
 
 def find_pairs(path: str | os.PathLike[str], split: str = "train", reverse: bool = False) -> PairSet:
     """The pairs of one split ("train", "val" or "test") in a folder or a table.
 
     Data that is not split is all there is to train or test on, and has no validation pairs.
-    "test" falls back on the validation split. `reverse` swaps inputs and targets.
+    "test" falls back on the validation split, then on the training one. `reverse` swaps inputs and targets.
     """
     path = Path(path)
     if split not in _SPLITS:
@@ -86,15 +90,15 @@ def find_pairs(path: str | os.PathLike[str], split: str = "train", reverse: bool
     splits = _from_table(table) if table.is_file() else _from_folder(path)
     if not splits:
         raise UsageError(f"{path}: it holds no pairs in a known layout. Give {_LAYOUTS}.")
-    wanted = {"train": ("train", ""), "val": ("val",), "test": ("test", "val", "")}[split]
-    find = next((splits[name] for name in wanted if name in splits), None)
-    if find is None and split == "val":
+    wanted = {"train": ("train", ""), "val": ("val",), "test": ("test", "val", "", "train")}[split]
+    taken = next((name for name in wanted if name in splits), None)
+    if taken is None and split == "val":
         return PairSet((), "none")
-    if find is None:
+    if taken is None:
         raise UsageError(
             f"{path}: it has no {split} split, only {' and '.join(splits)}. Add one, or choose that."
         )
-    found = find()
+    found = replace(splits[taken](), split=taken)
     if not found.pairs:
         example = f", such as {found.unmatched[0]}" if found.unmatched else ""
         raise UsageError(f"{path}: no picture has a partner{example}. Give both of a pair the same name.")
@@ -214,10 +218,10 @@ def _from_table(path: Path) -> _Splits:
         table = read_table(path)
     except MuslinError as error:
         raise UsageError(f"{path}: {error}") from None
-    named = ((table.column(source), table.column(target), subject) for source, target, subject in _SIDES)
-    source, target, subject = next((side for side in named if side[0] and side[1]), (None, None, None))
-    if source is None or target is None:
-        raise UsageError(f"{path}: it has no columns of pairs. Head them 'input' and 'target'.")
+    if sum(map(_names_a_picture, table.columns)) == 2:
+        # A bare list has no header, so its first line is a pair too.
+        table = replace(table, rows=[Row(1, {cell: cell for cell in table.columns}), *table.rows])
+    source, target, subject = _columns_of_sides(table, path)
     split_column, name_column = table.column("split", "set"), table.column("name", "id")
     pairs: dict[str, list[Pair]] = defaultdict(list)
     unmatched: dict[str, list[Path]] = defaultdict(list)
@@ -239,6 +243,23 @@ def _from_table(path: Path) -> _Splits:
         split: partial(PairSet, tuple(pairs[split]), "table", tuple(unmatched[split]), subject)
         for split in pairs
     }
+
+
+def _columns_of_sides(table: Table, path: Path) -> tuple[str, str, str | None]:
+    """The columns with a side's name; or else the only two that name pictures, with the input first."""
+    for source_name, target_name, subject in _SIDES:
+        if (source := table.column(source_name)) and (target := table.column(target_name)):
+            return source, target, subject
+    files = [
+        column for column in table.columns if any(_names_a_picture(row.cells[column]) for row in table.rows)
+    ]
+    if len(files) != 2:
+        raise UsageError(f"{path}: it has no two columns of pictures. Head them 'input' and 'target'.")
+    return files[0], files[1], None
+
+
+def _names_a_picture(cell: str) -> bool:
+    return cell.lower().endswith(PICTURE_SUFFIXES)
 
 
 def locate(table: Path, cell: str) -> Path:

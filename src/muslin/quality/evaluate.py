@@ -76,7 +76,11 @@ def evaluate(
         trials = GarmentTrials(loaded.path, size, garment)
     else:
         trials = PictureTrials(loaded.path, size)
-    notes: list[str] = []
+    notes = []
+    if found.split == "train" != split:
+        notes.append(
+            "there is no test split, so these are training pairs. They flatter a model trained on them."
+        )
     judge = _judge(learned, subject, vgg, notes)
 
     work = partial(_score_pair, trials=trials, mean_target=_mean_target(trials, chosen))
@@ -84,7 +88,7 @@ def evaluate(
         (pair, chosen[i - 1] if subject == "garments" and len(chosen) > 1 else None)
         for i, pair in enumerate(chosen)
     ]
-    cases, failures, done = [], [], {}
+    cases, failures, scored = [], [], []
     with closing(run_batch(work, jobs, workers, ray)) as outcomes:
         for job, outcome in zip(jobs, progress(outcomes, len(jobs)), strict=True):
             if outcome.result is None:
@@ -96,7 +100,7 @@ def evaluate(
             if not trial.scale_known and not any(HOW_TO_SCALE in note for note in notes):
                 notes.append(f"the scale is estimated, and with it where the skirt begins. {HOW_TO_SCALE}")
             cases.append(case)
-            done[id(case)] = job
+            scored.append(job)
     if not cases:
         raise MuslinError(f"no pair could be scored. The first, {failures[0][0]}: {failures[0][1]}")
     result = Evaluation(
@@ -109,7 +113,7 @@ def evaluate(
         found.unmatched,
         tuple(notes),
     )
-    shown = [(label, case, work(done[id(case)])[0]) for label, case in _best_middle_worst(result)]
+    shown = [(label, case, work(scored[cases.index(case)])[0]) for label, case in _best_middle_worst(result)]
     return replace(result, shown=tuple(shown))
 
 
