@@ -23,6 +23,7 @@ THUMBNAIL = (24, 32)
 _COST_OF_A_LATER_PLACE = 0.03
 _LEAST_SHARED_COLOUR = 0.5
 _LEAST_SIDE_PX = 192
+_LEAST_SKIN = 0.003
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,12 @@ class _Shot:
     parsed: Parse
     garments: list[Part]
 
+    @property
+    def shows_a_body(self) -> bool:
+        """False for a close-up of the cloth, which would match the flat picture best of all."""
+        skin = np.isin(self.parsed.parts, (Part.SKIN, Part.HAIR)).mean()
+        return bool(np.isfinite(self.parsed.joints[:, 0]).sum() >= 3 and skin > _LEAST_SKIN)
+
 
 def choose(product: Product, model: Path | None = None) -> Choice:
     if not product.pictures:
@@ -57,6 +64,7 @@ def choose(product: Product, model: Path | None = None) -> Choice:
         raise MuslinError(
             unreadable[0] if unreadable else f"none of its pictures shows {missing}. Add one that does."
         )
+    worn = [shot for shot in worn if shot.shows_a_body] or worn
     flats = [shot for shot in flats if page_colour(shot.pixels) is not None] or flats
     kind = next(name for name, parts in KINDS.items() if flats[0].garments[0] in parts)
     showing = [shot for shot in worn if set(shot.garments) & set(KINDS[kind])]
@@ -71,6 +79,7 @@ def choose(product: Product, model: Path | None = None) -> Choice:
     on_person, alone = worn[i], flats[j]
     part = next((part for part in on_person.garments if part in KINDS[kind]), on_person.garments[0])
     doubts = {
+        "the worn picture may be a close-up": not on_person.shows_a_body,
         "the flat picture is not on a plain, light page": page_colour(alone.pixels) is None,
         "the worn and the flat garment differ in colour": (
             np.sqrt(_colours(on_person, part) * _colours(alone, alone.garments[0])).sum()
