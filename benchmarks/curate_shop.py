@@ -15,7 +15,7 @@ from muslin.pictures import fit_within, read_rgb, write_picture
 
 
 def write_export(pairs, folder):
-    """Each product has a worn picture, a flat one and a close-up, in any order. Returns where the first two are."""
+    """Each product gets a worn picture, a flat one and a close-up, in any order. Returns the first two."""
     rng = np.random.default_rng(0)
     planted = {}
     for number, pair in enumerate(pairs):

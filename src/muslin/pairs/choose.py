@@ -23,7 +23,6 @@ THUMBNAIL = (24, 32)
 _COST_OF_A_LATER_PLACE = 0.03
 _LEAST_SHARED_COLOUR = 0.5
 _LEAST_SIDE_PX = 192
-_LEAST_SKIN = 0.003
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +46,10 @@ class _Shot:
     garments: list[Part]
 
     @property
-    def shows_a_body(self) -> bool:
-        """False for a close-up of the cloth, which would match the flat picture best of all."""
-        skin = np.isin(self.parsed.parts, (Part.SKIN, Part.HAIR)).mean()
-        return bool(np.isfinite(self.parsed.joints[:, 0]).sum() >= 3 and skin > _LEAST_SKIN)
+    def has_backdrop(self) -> bool:
+        """False for a close-up of a print, which can pass for a person and would be the best match."""
+        sides = resize(self.pixels, (48, 64))[:, (0, -1)].astype(np.int16)
+        return bool(np.mean(np.abs(np.diff(sides, axis=0)).max(axis=2) <= 2) > 0.5)
 
 
 def choose(product: Product, model: Path | None = None) -> Choice:
@@ -64,7 +63,7 @@ def choose(product: Product, model: Path | None = None) -> Choice:
         raise MuslinError(
             unreadable[0] if unreadable else f"none of its pictures shows {missing}. Add one that does."
         )
-    worn = [shot for shot in worn if shot.shows_a_body] or worn
+    worn = [shot for shot in worn if shot.has_backdrop] or worn
     flats = [shot for shot in flats if page_colour(shot.pixels) is not None] or flats
     kind = next(name for name, parts in KINDS.items() if flats[0].garments[0] in parts)
     showing = [shot for shot in worn if set(shot.garments) & set(KINDS[kind])]
@@ -79,7 +78,6 @@ def choose(product: Product, model: Path | None = None) -> Choice:
     on_person, alone = worn[i], flats[j]
     part = next((part for part in on_person.garments if part in KINDS[kind]), on_person.garments[0])
     doubts = {
-        "the worn picture may be a close-up": not on_person.shows_a_body,
         "the flat picture is not on a plain, light page": page_colour(alone.pixels) is None,
         "the worn and the flat garment differ in colour": (
             np.sqrt(_colours(on_person, part) * _colours(alone, alone.garments[0])).sum()
