@@ -3,6 +3,9 @@ import shlex
 import shutil
 from pathlib import Path
 
+from muslin import flatten
+from muslin.demo.figure import dressed_figure
+from muslin.pictures import write_picture
 from muslin.tables import read_table
 
 
@@ -53,12 +56,13 @@ def test_wrong_calls_exit_2_and_make_nothing(cli, catalogue, tmp_path):
     assert not (tmp_path / "shop").exists()
 
 
-def test_the_manuals_examples_run(cli, catalogue, captures, drawn, tmp_path, monkeypatch, capsys):
+def test_the_manuals_examples_run(cli, catalogue, captures, tmp_path, monkeypatch, capsys):
     docs = Path(__file__).parents[2] / "docs"
     blocks = re.findall(r"```(\w+)\n(.*?)```", (docs / "search.md").read_text("utf-8"), re.S)
     blocks += re.findall(r"```(python)\n(.*?)```", (docs / "batches.md").read_text("utf-8"), re.S)
     (tmp_path / "products.csv").write_text(dict(blocks)["csv"])
-    drawn.garment("blue").resize((768, 1024)).save(tmp_path / "photo.jpg")
+    write_picture(tmp_path / "photo.jpg", dressed_figure())
+    flatten(tmp_path / "photo.jpg").save(catalogue / "blue.png")
     shutil.copytree(captures / "denim", tmp_path / "specimen")
     monkeypatch.chdir(tmp_path)
     for language, code in blocks:

@@ -6,27 +6,15 @@ import sys
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 import pytest
 
-from muslin import Library, Tester
+from muslin import Library, Tester, flatten
+from muslin.demo.figure import dressed_figure
 from muslin.drape.silhouette import Silhouette
 from muslin.pictures import encode_picture
 
 TESTER = Tester(mm_per_pixel=1.5)
-SHIRT = [
-    (70, 40),
-    (122, 40),
-    (180, 75),
-    (165, 110),
-    (140, 98),
-    (140, 220),
-    (52, 220),
-    (52, 98),
-    (27, 110),
-    (12, 75),
-]
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -45,9 +33,8 @@ class Drawn:
         return encode_picture((255 - 255 * Silhouette.from_radii(radii, TESTER).coverage()).astype(np.uint8))
 
     @staticmethod
-    def garment(colour):
-        page = np.full((1024, 768, 3), 255, np.uint8)
-        return encode_picture(cv2.fillPoly(page, [4 * np.array(SHIRT)], colour))
+    def photo():
+        return encode_picture(dressed_figure())
 
 
 @pytest.fixture(scope="session")
@@ -62,7 +49,8 @@ def libraries(tmp_path_factory):
         mill.index(fabrics={f"nodes-{nodes}": Drawn.drape(nodes) for nodes in range(3, 10)}, tester=TESTER)
         rows = f"name,weight,link,note\nnodes-5,120,https://mill.example/5,{MARKUP}\nnodes-6,90,javascript:alert(1),=1+1\n"
         mill.attach(rows.encode())
-        shop.index(garments={"red": Drawn.garment((200, 30, 40)), "blue": Drawn.garment((30, 60, 190))})
+        flat = flatten(Drawn.photo()).picture
+        shop.index(garments={"other": flat[..., ::-1].copy(), "worn": flat})
     return folder / "mill", folder / "shop"
 
 

@@ -51,9 +51,9 @@ def test_fill_and_measure_answer_as_the_python_calls_do(server, drawn):
 
 
 def test_flatten_answers_as_the_python_call_does(server, drawn):
-    picture = drawn.garment((200, 30, 40))
+    picture = drawn.photo()
     expected = muslin.flatten(picture, size=(96, 128))
-    [garment] = call(server, "api/flatten", picture, size="96x128", garment="all").json()["garments"]
+    garment = call(server, "api/flatten", picture, size="96x128", garment="all").json()["garments"][0]
     assert garment["category"] == expected.category
     assert np.abs(pixels(garment["picture"]) - expected.picture.astype(int)).mean() < 1
     bare = call(server, "api/flatten", picture, size="96x128", format="png", transparent=True)
@@ -69,8 +69,8 @@ def test_search_uses_the_named_library_with_its_tester_and_columns(server, drawn
     ).json()
     assert [(match["name"], match["details"]["weight"]) for match in found["matches"]] == [("nodes-5", "120")]
     assert found["note"] is None
-    found = call(server, "api/search", drawn.garment((30, 60, 190)), library="shop", previews=True).json()
-    assert found["matches"][0]["name"] == "blue"
+    found = call(server, "api/search", drawn.photo(), library="shop", previews=True).json()
+    assert found["matches"][0]["name"] == "worn"
     assert pixels(found["matches"][0]["preview"]).shape == (256, 192, 3)
 
 

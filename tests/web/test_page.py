@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from muslin import flatten
 from muslin.pictures import read_rgb
 from muslin.tables import read_table
 
@@ -101,11 +102,10 @@ def test_pictures_are_dropped_and_pasted_on_a_phones_width(page, server, drawn):
 def test_a_merchandiser_finds_and_downloads_a_garment(page, server, drawn):
     visit(page, server)
     page.get_by_role("button", name="Garments").click()
-    choose(page, "photo.png", drawn.garment((30, 60, 190)))
-    expect(page.locator(".gallery strong")).to_have_text(["blue", "red"])
+    choose(page, "photo.png", drawn.photo())
+    expect(page.locator(".gallery strong")).to_have_text(["worn", "other"])
     flat = read_rgb(downloaded(page, page.get_by_role("button", name="Download", exact=True)))
-    assert flat.shape == (1024, 768, 3)
-    assert flat[512, 384].argmax() == 2
+    assert abs(flat - flatten(drawn.photo()).picture.astype(int)).mean() < 1
 
 
 def test_picking_a_garment_of_an_outfit_shows_and_searches_for_that_one(page, server, data):
