@@ -15,7 +15,7 @@ def demo(
     output: Annotated[Path, typer.Option("-o", "--output", help="A folder.")] = DEFAULT_OUTPUT,
     as_json: Json = False,
 ) -> None:
-    """Flatten a drawn figure, fill a simulated silhouette, and write a sheet of both."""
+    """Flatten a drawn figure, fill a drawn silhouette, and write a sheet of both."""
     from muslin.demo import run_demo
 
     line = {"input": "demo", "output": str(run_demo(output))}

@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from muslin.demo.figure import dressed_figure
 from muslin.drape.fill import fill
-from muslin.drape.render import render
-from muslin.drape.simulate import simulate
 from muslin.garment.flatten import flatten
 from muslin.pictures import write_picture
 from muslin.pictures.sheet import contact_sheet
@@ -30,5 +29,10 @@ def run_demo(folder: Path) -> Path:
 
 
 def _silhouette() -> np.ndarray:
-    """A simulated drape's shadow, black on white as a tester gives it."""
-    return ~render(simulate(16.0, seed=3), size=(600, 800), binary=True)
+    """The shadow of a drape with seven uneven folds, black on white as a tester gives it."""
+    turn = np.linspace(0, 2 * np.pi, 720, endpoint=False)
+    folds = np.sin(7 * turn + 0.8 * np.sin(2 * turn) + 0.4 * np.cos(3 * turn))
+    radii = 240 + (34 + 7 * np.sin(3 * turn + 1)) * folds - 7 * folds**2
+    outline = (300, 400) + (radii * [np.cos(turn), np.sin(turn)]).T
+    page = np.full((800, 600), 255, np.uint8)
+    return cv2.fillPoly(page, [(16 * outline).astype(np.int32)], 0, cv2.LINE_AA, 4)

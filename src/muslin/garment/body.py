@@ -53,7 +53,7 @@ def find_body(parse: Parse) -> Body:
     if guess is None or np.hypot(*(guess[Joint.HIP] - guess[Joint.SHOULDER])) < len(parse.parts) / 12:
         guess = _by_extent(parse.parts, standing)
     for index in np.flatnonzero(~seen):
-        parent = _PARENTS.get(Joint(index // 2 * 2))
+        parent = _PARENTS.get(Joint(int(index) // 2 * 2))
         origin = 0 if parent is None else joints[parent + index % 2] - guess[parent + index % 2]
         joints[index] = origin + guess[index]
     neck, pelvis = (joints[pair : pair + 2].mean(axis=0) for pair in (Joint.SHOULDER, Joint.HIP))
@@ -80,7 +80,7 @@ def _by_extent(parts: np.ndarray, standing: np.ndarray) -> np.ndarray:
 
 
 def along(bones: np.ndarray, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Points at those distances along a limb, and there the unit normal to the picture's right when it hangs."""
+    """Points at those distances along a limb, and unit normals, which point right where it hangs."""
     steps = np.diff(bones, axis=0)
     lengths = np.hypot(*steps.T).clip(1e-3)
     first, second = steps / lengths[:, None]
@@ -102,5 +102,10 @@ def strip(
 ) -> np.ndarray:
     """A limb laid straight: a row for each distance along it, and a column for each offset across it."""
     points, normals = along(bones, distances)
-    places = (points[:, None] + offsets[:, None] * normals[:, None]).astype(np.float32)
-    return cv2.remap(picture, places, None, cv2.INTER_NEAREST, borderValue=outside)  # type: ignore[call-overload]
+    return looked_up(picture, points[:, None] + offsets[:, None] * normals[:, None], outside)
+
+
+def looked_up(picture: np.ndarray, places: np.ndarray, outside: int = 0) -> np.ndarray:
+    """The nearest pixel to each place in a grid of x and y. Booleans come back as 0 and 1."""
+    values = picture.view(np.uint8) if picture.dtype == bool else picture
+    return cv2.remap(values, places.astype(np.float32), None, cv2.INTER_NEAREST, borderValue=outside)

@@ -36,12 +36,15 @@ def fall(parse: Parse, body: Body, own: np.ndarray, top: float, waist: float | N
     if (own[:-2] & ~parse.in_photo[2:]).sum() > 0.5 * unit:
         length = max(length + 0.1, 0.85)
     levels = np.linspace(0, length, 12)
-    left, right = spans(own, bones, np.minimum(levels, 0.9 * length) * unit, 0.75 * unit).T / unit
-    # Far narrower than the hips means that a bag or a coat hides part of it.
-    hidden = right - left < 0.34
+    (left, right), with_bags = (
+        spans(mask, bones, np.minimum(levels, 0.9 * length) * unit, 0.75 * unit).T / unit
+        for mask in (own, own | (parse.parts == Part.ACCESSORY))
+    )
+    # A row says nothing where a bag covers its end, or where a coat leaves less than the hips' width.
+    hidden = (right - left < 0.34) | (np.diff(with_bags, axis=0)[0] > right - left + 0.1)
     expected = np.interp(levels, (0, 0.3, 2), (0.23, 0.3, 0.36))
     widths = steadied(np.where(hidden, np.nan, right - left) / 2, expected)
-    centres = steadied(np.where(hidden, np.nan, right + left) / 2 + 1, np.ones(len(levels))) - 1
+    centres = steadied(np.where(hidden, np.nan, right + left) / 2 + 1, np.ones(len(levels)), degree=1) - 1
     # Off the body, cloth falls straight from its widest point.
     cut = np.maximum(widths, 0.93 * np.maximum.accumulate(widths))
     if waist is not None:
@@ -90,7 +93,7 @@ def cut_trousers(parse: Parse, body: Body, part: Part) -> Cut:
         body.from_canvas(body.joints[Joint.HIP : Joint.HIP + 2]).mean(axis=0)[1].clip(top + 0.14, top + 0.4)
     )
     length = np.clip(
-        max(reach(parse, own, leg, 0.08 * unit) for leg in legs) / unit, 0.32, 1.12 * _LEG_LENGTH
+        max(reach(parse, own, leg, 0.08 * unit) for leg in legs) / unit, 0.38, 1.12 * _LEG_LENGTH
     )
     levels = np.linspace(0.24, length, 9)
     cores = [limb_mask(body, own.shape, leg, 0.2 * unit, 1.1 * limb_length(leg), 0.1) for leg in legs]
@@ -104,9 +107,9 @@ def cut_trousers(parse: Parse, body: Body, part: Part) -> Cut:
         edges.append(np.where(np.diff(found) > 0.5 * expected[:, None], found, np.nan))
     widths = steadied(np.fmax(*(np.diff(found)[:, 0] for found in edges)), expected).clip(0.11, 0.45)
     seat = np.clip(widths[0], 0.26, 0.38)
-    inner = np.maximum(
-        0.012 + 0.075 * (levels - 0.24) + 0.45 * (widths[0] - widths), 0.012 + 0.03 * (levels - 0.24)
-    )
+    # The legs part by a hand's width at the hem, however short they are.
+    parting = np.linspace(0.012, np.interp(length, (0.4, 1.5), (0.055, 0.1)), len(levels))
+    inner = np.maximum(parting + 0.45 * (widths[0] - widths), 0.6 * parting)
     crotch = hip + 0.2
     waist = seat * np.interp(hip - top, (0.14, 0.4), (0.88, 0.74))
     outer = np.vstack(

@@ -3,6 +3,9 @@
 import cv2
 import numpy as np
 
+from muslin.garment.pattern import PAGE_SHARE
+from muslin.pictures import centred, fit_within
+
 
 def page_colour(picture: np.ndarray) -> np.ndarray | None:
     """The colour of the page, or None where the picture's rim is not one light colour."""
@@ -35,6 +38,14 @@ def catalogue_mask(picture: np.ndarray, page: np.ndarray) -> np.ndarray:
     )
     slit &= np.median(step[mask > 0]) > 30 if mask.any() else False
     return mask.astype(bool) & ~slit[holes]
+
+
+def framed(picture: np.ndarray, alpha: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """A picture and its garment's coverage, with the garment centred and scaled as in a catalogue."""
+    left, top, width, height = cv2.boundingRect(alpha)
+    box = np.s_[top : top + height, left : left + width]
+    room = (int(PAGE_SHARE[0] * size[0]), int(PAGE_SHARE[1] * size[1]))
+    return centred(fit_within(picture[box], room), size), centred(fit_within(alpha[box], room), size, 0)
 
 
 def _largest_shape(marks: np.ndarray) -> np.ndarray:

@@ -18,20 +18,20 @@ def snap_to_edges(picture: np.ndarray, coarse: np.ndarray) -> np.ndarray:
     best = np.full((height, width), -np.inf, np.float32)
     classes = np.zeros((height, width), np.uint8)
     for index in range(coarse.shape[2]):
-        prior = np.ascontiguousarray(coarse[..., index], np.float32)
+        prior: np.ndarray = np.ascontiguousarray(coarse[..., index], np.float32)
         if prior.max() > 0.4:
             prior = cv2.resize(prior, (width, height))
             sure = prior[::2, ::2].ravel()
             counts = np.bincount(bins[::2, ::2].ravel(), sure * sure * sure, _LEVELS**3).astype(np.float32)
             likelihood = np.log(counts / counts.sum() + 2e-4)[bins]
-            score = np.log(prior + 1e-4) + 0.6 * cv2.GaussianBlur(likelihood, (5, 5), 0.8)
+            score = np.log(prior + 1e-4) + 0.9 * cv2.GaussianBlur(likelihood, (5, 5), 0.8)
             classes[score > best] = index
             best = np.maximum(best, score)
     return cv2.medianBlur(classes, 3)
 
 
 def purely_cloth(picture: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """The garment without its mixed rim, and without pixels near the rim that look more like their surroundings."""
+    """The garment without its mixed rim, nor the pixels near it that look more like their surroundings."""
     left, top, width, height = cv2.boundingRect(cv2.dilate(own.view(np.uint8), np.ones((15, 15), np.uint8)))
     box = np.s_[top : top + height, left : left + width]
     depth = cv2.distanceTransform(own.view(np.uint8), cv2.DIST_L2, 3)

@@ -21,4 +21,4 @@ def finish(
 
 
 def on_white(colours: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-    return ~cv2.multiply(~colours, cv2.cvtColor(alpha, cv2.COLOR_GRAY2RGB), scale=1 / 255)
+    return 255 - cv2.multiply(255 - colours, cv2.cvtColor(alpha, cv2.COLOR_GRAY2RGB), scale=1 / 255)

@@ -9,17 +9,17 @@ import numpy as np
 from muslin.errors import UsageError
 from muslin.garment.body import find_body
 from muslin.garment.bottoms import cut_skirt, cut_trousers
-from muslin.garment.catalogue import page_colour
+from muslin.garment.catalogue import framed, page_colour
 from muslin.garment.finish import finish, on_white
 from muslin.garment.outfit import check_kind, chosen_garment, garments_in
 from muslin.garment.parse import CANVAS, Parse, parse
-from muslin.garment.parts import LEGWEAR, Part, Scene
+from muslin.garment.parts import GARMENTS, LEGWEAR, Part, Scene
 from muslin.garment.pattern import on_page
 from muslin.garment.sew import Layout, draft, sew
 from muslin.garment.stages import VIEW
 from muslin.garment.tops import cut_top
 from muslin.model import Model, ModelSource, load_model
-from muslin.pictures import PictureSource, letterbox, read_rgb, write_picture
+from muslin.pictures import PictureSource, letterbox, read_rgb, resize, write_picture
 
 SIZE = (768, 1024)
 SIDES = range(16, 8193)
@@ -42,7 +42,7 @@ class Flattened:
     def transparent(self) -> np.ndarray:
         """RGBA, with the white of the page taken out of the outline's pixels."""
         alpha = cv2.cvtColor(self.alpha, cv2.COLOR_GRAY2RGB)
-        return np.dstack([~cv2.divide(~self.picture, alpha, scale=255), self.alpha])
+        return np.dstack([255 - cv2.divide(255 - self.picture, alpha, scale=255), self.alpha])
 
     def save(self, path: Path | str, transparent: bool = False) -> None:
         write_picture(path, self.transparent if transparent else self.picture)
@@ -70,7 +70,7 @@ def cut_out(
 ) -> np.ndarray:
     """The garment as it is worn, alone on white: the baseline that flattening has to beat."""
     pixels, parsed, _ = look_at(photo, size, model)
-    return cut_out_part(pixels, parsed, chosen_garment(parsed, garment), size)
+    return on_white(*cut_out_part(pixels, parsed, chosen_garment(parsed, garment), size))
 
 
 def look_at(
@@ -105,21 +105,21 @@ def flatten_part(
     filled = cv2.resize(~drafted.seen * np.uint8(255), page, interpolation=cv2.INTER_NEAREST)
     seen = drafted.seen.sum() / max(np.count_nonzero(drafted.alpha), 1)
     confidence = float(parsed.certainty[part] * min(seen / 0.8, 1))
-    masks = (letterbox(mask, size, 0) for mask in (alpha, filled * (alpha > 127)))
-    return Flattened(letterbox(on_white(colours, alpha), size), part.category, round(confidence, 3), *masks)
-
-
-def cut_out_part(photo: np.ndarray, parsed: Parse, part: Part, size: tuple[int, int]) -> np.ndarray:
-    own = (parsed.parts == part) * np.uint8(255)
-    left, top, width, height = cv2.boundingRect(own)
-    scale, shift = on_page(np.array([(left, top), (left + width, top + height)]), size)
-    enlarged = max(1, round(scale))
-    picture = parsed.window.cut(photo, (CANVAS[0] * enlarged, CANVAS[1] * enlarged))
-    colours, alpha = (
-        cv2.warpAffine(layer, np.column_stack([np.eye(2) * scale / k, shift + scale * (0.5 / k - 0.5)]), size)
-        for layer, k in ((picture, enlarged), (own, 1))
+    alpha, filled = (letterbox(mask, size, 0) for mask in (alpha, filled * (alpha > 127)))
+    return Flattened(
+        letterbox(on_white(colours, alpha), size), part.category, round(confidence, 3), alpha, filled
     )
-    return on_white(colours, alpha)
+
+
+def cut_out_part(
+    photo: np.ndarray, parsed: Parse, part: Part, size: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The colours and coverage of a garment as it is, framed as a catalogue would frame it."""
+    parts = GARMENTS if parsed.scene is Scene.FLAT else part
+    own = np.isin(parsed.parts, parts) * np.uint8(255)
+    enlarged = max(1, round(size[1] / cv2.boundingRect(own)[3]))
+    picture = parsed.window.cut(photo, (CANVAS[0] * enlarged, CANVAS[1] * enlarged))
+    return framed(picture, resize(own, picture.shape[1::-1]), size)
 
 
 def _as_it_is(photo: np.ndarray, parsed: Parse, part: Part, size: tuple[int, int]) -> Flattened:

@@ -24,6 +24,8 @@ class Mending:
     """A hidden pixel becomes `gain` times the pixel at its offset in `moves`, plus `tint`."""
 
     moves: np.ndarray
+    flipped: np.ndarray
+    """1 where the offset counts from the pixel's mirror image."""
     gain: np.ndarray
     tint: np.ndarray
     kept: np.ndarray
@@ -31,22 +33,28 @@ class Mending:
 
     def apply(self, picture: np.ndarray) -> np.ndarray:
         """Mend the picture that this was planned on, or the same picture at any other size."""
-        size = (picture.shape[1], picture.shape[0])
-        moves = cv2.resize(
-            self.moves * (size[0] / self.moves.shape[1]), size, interpolation=cv2.INTER_NEAREST
-        )
-        flags = cv2.INTER_NEAREST | cv2.WARP_RELATIVE_MAP
-        copy = cv2.remap(picture, moves, None, flags, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
-        kept = cv2.resize(self.kept, size)
+        kept = cv2.resize(self.kept, picture.shape[1::-1])
+        copy = _copied(picture, self.moves, self.flipped)
         return cv2.blendLinear(picture, shaded(copy, self.gain, self.tint), kept, 1 - kept)
 
 
+def _copied(picture: np.ndarray, moves: np.ndarray, flipped: np.ndarray) -> np.ndarray:
+    height, width = picture.shape[:2]
+    moves, flipped = (
+        cv2.resize(layer, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+        for layer in (moves * (width / moves.shape[1]), flipped)
+    )
+    moves[..., 0] = moves[..., 0] + flipped * np.arange(width - 1, -width, -2, dtype=np.float32)
+    flags = cv2.INTER_NEAREST | cv2.WARP_RELATIVE_MAP
+    return cv2.remap(picture, moves, None, flags, borderMode=cv2.BORDER_REPLICATE)
+
+
 def shaded(picture: np.ndarray, gain: np.ndarray, offset: np.ndarray) -> np.ndarray:
-    """`gain * picture + offset` in 8 bits, for maps of any size and a gain under 2."""
-    size = (picture.shape[1], picture.shape[0])
-    steps = cv2.resize(cv2.cvtColor(cv2.convertScaleAbs(gain, alpha=128), cv2.COLOR_GRAY2RGB), size)
-    lifted = cv2.resize(offset.astype(np.float32), size)
-    return cv2.add(cv2.multiply(picture, steps, scale=1 / 128, dtype=cv2.CV_32F), lifted, dtype=cv2.CV_8U)
+    """`gain * picture + offset` in 8 bits, for maps of any size."""
+    gain, offset = (
+        cv2.resize(m.astype(np.float32), picture.shape[1::-1]) for m in (cv2.merge([gain] * 3), offset)
+    )
+    return cv2.add(cv2.multiply(picture, gain, gain, dtype=cv2.CV_32F), offset, dtype=cv2.CV_8U)
 
 
 def spread(values: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -55,7 +63,7 @@ def spread(values: np.ndarray, known: np.ndarray) -> np.ndarray:
     def coarser(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
         if min(weights.shape[:2]) <= 1:
             return sums / (weights + 1e-12)
-        rest = cv2.resize(coarser(cv2.pyrDown(sums), cv2.pyrDown(weights)), weights.shape[1::-1])
+        rest = cv2.pyrUp(coarser(cv2.pyrDown(sums), cv2.pyrDown(weights)), dstsize=weights.shape[1::-1])
         lack = np.maximum(0.25 - weights, 0)
         return (sums + lack * rest) / (weights + lack)
 
@@ -64,8 +72,11 @@ def spread(values: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 
 def plan_mending(picture: np.ndarray, seen: np.ndarray, wanted: np.ndarray) -> Mending:
-    """How to fill the pixels that are wanted but not seen. The search runs at half size."""
-    size = (seen.shape[1] // 2, seen.shape[0] // 2)
+    """How to fill the pixels that are wanted but not seen."""
+    # Half size is four times as quick, but would lose the phase of a fine print.
+    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    step = 1 if np.median(cv2.blur(cv2.absdiff(grey, cv2.blur(grey, (5, 5))), (7, 7))[seen]) > 9 else 2
+    size = (seen.shape[1] // step, seen.shape[0] // step)
     colours = resize(picture, size).astype(np.float32)
     cover = resize(seen.view(np.uint8) * 255, size)
     known = cover == cover.max()
@@ -74,18 +85,17 @@ def plan_mending(picture: np.ndarray, seen: np.ndarray, wanted: np.ndarray) -> M
     far = (cv2.distanceTransform((~known).view(np.uint8), cv2.DIST_L2, 3) / 12).clip(0, 0.9)[..., None]
     expected = ((1 - far) * spread(looks, known) + far * usual).astype(np.float32)
     holes = (resize(wanted.view(np.uint8) * 255, size) > 0) & ~known
-    moves = _moves(colours, looks, expected, known, holes)
+    moves, flipped = _moves(colours, looks, expected, known, holes)
 
     # On plain cloth a copied fold is an artefact, so there the copy gives only its grain.
-    copy = cv2.remap(colours, moves, None, cv2.INTER_NEAREST | cv2.WARP_RELATIVE_MAP)  # type: ignore[call-overload]
-    copied = _looks(copy, known | holes)
+    copied = _looks(_copied(colours, moves, flipped), known | holes)
     varied = (abs(colours[known] - usual[:3]).sum(axis=1) > 110).mean()
     printed = np.maximum((expected[..., 3] - 14) / 12, (varied - 0.15) / 0.12).clip(0, 1)
     grain = np.minimum((np.minimum(expected[..., 3], usual[3]) + 0.5) / (copied[..., 3] + 0.5), 0.7)
     gain = cv2.blur(cv2.erode(printed + (1 - printed) * grain, np.ones((3, 3))), (3, 3))
     tint = (1 - printed[..., None]) * (expected - copied)[..., :3] + (1 - gain[..., None]) * copied[..., :3]
     kept = np.where(wanted, (2 * cv2.blur((seen | ~wanted).astype(np.float32), (3, 3)) - 1).clip(0) * seen, 1)
-    return Mending(moves, gain, tint, kept.astype(np.float32))
+    return Mending(moves, flipped, gain, tint, kept.astype(np.float32))
 
 
 def _looks(colours: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -99,11 +109,13 @@ def _looks(colours: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 def _moves(
     colours: np.ndarray, looks: np.ndarray, expected: np.ndarray, known: np.ndarray, holes: np.ndarray
-) -> np.ndarray:
-    """Each pixel's offset to a known one. Holes fill in rounds, in patches as large as one offset allows."""
-    offsets = np.array([*_repeats(colours, known), *_STRAIGHT, *_SLANTED])
-    grid = np.dstack(np.meshgrid(*map(np.arange, known.shape[::-1])))
-    sources, filled, looks = grid.copy(), known.copy(), looks.copy()
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where each pixel copies from. Holes fill in rounds, in patches as large as one offset allows."""
+    height, width = known.shape
+    # The first candidate is the mirror image: a yoke or a pocket under hair is like the one in view.
+    offsets = np.array([(0, 0), *_repeats(colours, known), *_STRAIGHT, *_SLANTED])
+    grid = np.dstack(np.meshgrid(np.arange(width), np.arange(height)))
+    sources, flipped, filled, looks = grid.copy(), np.zeros_like(known), known.copy(), looks.copy()
     grey = cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY)
     # Cloth at the edge of what is seen is often shadowed or mixed, so it is not copied.
     sound = cv2.erode(known.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
@@ -111,12 +123,13 @@ def _moves(
         rows, columns = np.nonzero(holes & ~filled)
         if not len(rows):
             break
-        costs = _costs(grey, looks, expected, filled, sound, holes & ~filled, offsets)
-        best = offsets[costs.argmin(axis=0)]
-        there = (rows + best[:, 1]).clip(0, len(grey) - 1), (columns + best[:, 0]).clip(0, grey.shape[1] - 1)
-        done = sound[there]
-        here, there = (rows[done], columns[done]), (there[0][done], there[1][done])
+        best = _costs(grey, looks, expected, filled, sound, holes & ~filled, offsets).argmin(axis=0)
+        y = (rows + offsets[best, 1]).clip(0, height - 1)
+        x = np.where(best == 0, width - 1 - columns, columns + offsets[best, 0]).clip(0, width - 1)
+        done = sound[y, x]
+        here, there = (rows[done], columns[done]), (y[done], x[done])
         sources[here], grey[here], looks[here] = sources[there], grey[there], looks[there]
+        flipped[here] = flipped[there] ^ (best[done] == 0)
         filled[here] = sound[here] = True
     left = holes & ~filled
     if left.any():
@@ -125,7 +138,8 @@ def _moves(
             (~filled).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
         )[1]
         sources[left] = sources[filled][nearest[left] - 1]
-    return (sources - grid).astype(np.float32)
+    moves = sources - np.where(flipped[..., None], grid[:, ::-1], grid)
+    return moves.astype(np.float32), flipped.view(np.uint8)
 
 
 def _repeats(colours: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -161,15 +175,17 @@ def _costs(
         grey[box],
         expected[box],
     )
-    padded = [
-        cv2.copyMakeBorder(a, *[_FURTHEST] * 4, cv2.BORDER_CONSTANT)
-        for a in (sound.astype(np.float32), grey, looks)
-    ]
-    weights, chosen = np.array([[0.3, 0.3, 0.3, 0.5]], np.float32), np.flatnonzero(holes[box])
-    dearth = 25 + 1.5 * float(np.median(expected[..., 3]))
+    layers = (sound.astype(np.float32), grey, looks)
+    padded = [np.pad(a, [(_FURTHEST,)] * 2 + [(0,)] * (a.ndim - 2)) for a in layers]
+    mirrored = [cv2.flip(a, 1) for a in padded]
+    chosen, contrast = np.flatnonzero(holes[box]), float(np.median(expected[::4, ::4, 3]))
+    # A busy print's local colour says little, while a mismatch in it costs much.
+    weights, dearth = np.array([[0.3, 0.3, 0.3, 0.5]], np.float32) / (1 + contrast / 30), 25 + contrast
     costs = np.empty((len(offsets), len(chosen)), np.float32)
     for index, (x, y) in enumerate(offsets + (left + _FURTHEST, top + _FURTHEST)):
-        there, shifted, its_looks = (a[y : y + height, x : x + width] for a in padded)
+        there, shifted, its_looks = (
+            a[y : y + height, x : x + width] for a in (padded if index else mirrored)
+        )
         met = (
             2 * cv2.absdiff(own, shifted) * here
             + cv2.transform(cv2.absdiff(its_looks, hoped), weights) * lacking

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from itertools import product
 
-import cv2
 import numpy as np
 
+from muslin.garment.body import looked_up
+from muslin.garment.panels import Panel, at_shares
 from muslin.garment.parse import Parse
 from muslin.garment.parts import Part
 
 _STEP = 0.01
+_BAND = 0.03
 _COLUMNS = np.arange(-0.36, 0.361, _STEP)
 # A V, a soft V, a round neck and a square one, as the power of a superellipse.
 _POWERS = (1.0, 1.4, 2.0, 3.2)
@@ -29,11 +31,11 @@ def front_neckline(
 ) -> tuple[np.ndarray, float]:
     """The neckline from one neck point to the other, and how far off the axis it was found."""
     rows = np.arange(neck[1], max(deepest, neck[1] + 0.05), _STEP)
-    places = worn_at(np.dstack(np.meshgrid(_COLUMNS, rows))).astype(np.float32)
+    places = worn_at(np.dstack(np.meshgrid(_COLUMNS, rows)))
     # Hair and scarves may hide either, so they hardly vote.
     open_votes = np.array([0.3, 1, 0.08, 0.05, *[1] * (len(Part) - 4)], np.float32)
     votes = np.where(own, np.float32(-1), open_votes[parse.parts])
-    totals = cv2.remap(votes, places, None, cv2.INTER_NEAREST).cumsum(axis=0)  # type: ignore[call-overload]
+    totals = looked_up(votes, places).cumsum(axis=0)
     shapes = np.array(list(product(np.linspace(0.75, 1.1, 4) * max(neck[0], 0.08), _POWERS, _SHIFTS)))
     half_width, power, shift = shapes.T[..., None]
     profiles = _depths(_COLUMNS - shift, half_width, power)
@@ -43,3 +45,20 @@ def front_neckline(
     x = -np.cos(np.linspace(0, np.pi, 33)) * shapes[best, 0]
     line = np.column_stack([x, neck[1] + max(depth * _STEP, 0.035) * _depths(x, *shapes[best, :2])])
     return line, float(shapes[best, 2])
+
+
+def back_collar(
+    back: np.ndarray, front: np.ndarray, worn_at: Callable[[np.ndarray], np.ndarray], own: np.ndarray
+) -> Panel | None:
+    """The band along the back of the neck, cut from the one along the front. None if that hides it."""
+    if front[:, 1].max() < back[:, 1].max() + 2 * _BAND:
+        return None
+    shares = np.linspace(0, 1, 9)
+    edge, rim = at_shares(back, shares), at_shares(front, 0.1 + 0.8 * shares)
+    heading = np.gradient(rim, axis=0)
+    outwards = heading[:, ::-1] * (-1, 1) / np.hypot(*heading.T)[:, None]
+    lower = np.array([0, _BAND])
+    worn = worn_at(np.vstack([rim + 0.5 * _BAND * outwards, rim + 1.0 * _BAND * outwards]))
+    return Panel(
+        np.vstack([back, back[::-1] + lower]), np.vstack([edge, edge + lower]), worn, own, stiffness=1e-4
+    )

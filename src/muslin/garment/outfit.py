@@ -11,7 +11,8 @@ KINDS = {"top": (*TOPS, Part.JACKET), "bottom": BOTTOMS, "dress": (Part.DRESS,)}
 # As shares of the canvas, and of all the clothes on it.
 _LEAST_AREA = 0.012
 _LEAST_SHARE = 0.06
-_LEAST_CERTAINTY = 0.5
+# Any lone object is a little like a flat garment, while a person is hard to mistake.
+_LEAST_CERTAINTY = {Scene.WORN: 0.35, Scene.FLAT: 0.72, Scene.NOTHING: 1.0}
 
 
 def check_kind(garment: str | None) -> None:
@@ -26,7 +27,7 @@ def garments_in(parse: Parse) -> list[Part]:
     areas = np.bincount(parse.parts.ravel(), minlength=len(Part)) / parse.parts.size
     least = max(_LEAST_AREA, _LEAST_SHARE * areas[Part.T_SHIRT :].sum())
     found = [part for part in GARMENTS if areas[part] > least]
-    if parse.scene is Scene.NOTHING or not any(parse.certainty[part] > _LEAST_CERTAINTY for part in found):
+    if not any(parse.certainty[part] > _LEAST_CERTAINTY[parse.scene] for part in found):
         raise MuslinError("no garment is in view. Use a photo of a dressed person, or of a garment alone.")
     if parse.scene is Scene.FLAT:
         return [max(found, key=lambda part: areas[part])]

@@ -14,6 +14,8 @@ class Panel:
     """... and where each lies on the canvas."""
     usable: np.ndarray
     """The canvas's pixels that show this panel."""
+    stiffness: float = 0.002
+    """The higher, the less the warp bends to meet its points."""
 
     def worn_at(self, points: np.ndarray) -> np.ndarray:
         """Where any flat points lie on the canvas, by a thin-plate spline."""
@@ -24,7 +26,7 @@ class Panel:
 
         count, rows = len(self.flat), basis(self.flat)
         system = np.vstack([rows, np.hstack([rows[:, count:].T, np.zeros((3, 3))])])
-        system += np.diag([2e-3] * count + [-1e-9] * 3)
+        system += np.diag([self.stiffness] * count + [-1e-9] * 3)
         return basis(points) @ np.linalg.solve(system, np.vstack([self.worn, np.zeros((3, 2))]))
 
 
@@ -36,6 +38,12 @@ class Cut:
     seams: tuple[np.ndarray, ...] = ()
     opening: np.ndarray | None = None
     """The front neckline, above which the inside of the back shows."""
+    back_collar: Panel | None = None
+    """The one panel that lies inside the opening."""
+
+    @property
+    def layers(self) -> tuple[Panel, ...]:
+        return (*self.panels, self.back_collar) if self.back_collar else self.panels
 
 
 def mirrored(points: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ JOINT_CELL = 8
 CANVAS = (288, 384)
 
 # What a further garment must gain in log-likelihood, per pixel of the person, to count as worn.
-_COST_OF_A_GARMENT = 0.02
+_COST_OF_A_GARMENT = 0.03
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Parse:
     parts: np.ndarray
     """One Part for each pixel. A garment has one part throughout."""
     certainty: np.ndarray
-    """For each Part, the parser's mean probability over that part's pixels."""
+    """For each Part, the parser's mean probability over that part's pixels, times that of the scene."""
     joints: np.ndarray
     """x and y of each joint, or NaN where it is out of view."""
     in_photo: np.ndarray
@@ -86,9 +86,10 @@ def parse(photo: np.ndarray, model: Model) -> Parse:
         _look_closer(model, photo, window, found, places)
     found = _one_outfit(found)
     parts = _main_figure(snap_to_edges(picture, found))
-    small = cv2.resize(parts, VIEW, interpolation=cv2.INTER_NEAREST_EXACT).ravel()
+    small: np.ndarray = cv2.resize(parts, VIEW, interpolation=cv2.INTER_NEAREST_EXACT).ravel()
     own = found.reshape(-1, len(Part))[np.arange(small.size), small]
     certainty = np.bincount(small, own, len(Part)) / np.bincount(small, minlength=len(Part)).clip(1)
+    certainty *= scenes[:, scene].mean()
     corners = window.from_photo(np.array([(0, 0), photo.shape[1::-1]]), CANVAS).round().astype(int).clip(0)
     in_photo = np.zeros(parts.shape, bool)
     in_photo[corners[0, 1] : corners[1, 1], corners[0, 0] : corners[1, 0]] = True

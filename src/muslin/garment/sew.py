@@ -1,11 +1,12 @@
 """Lay a cut garment on a page, with the photo's own pixels in each panel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from muslin.errors import MuslinError
+from muslin.garment.body import looked_up
 from muslin.garment.edges import purely_cloth
 from muslin.garment.mend import Mending, plan_mending
 from muslin.garment.panels import Cut, Panel
@@ -69,18 +70,20 @@ def draft(parse: Parse, cut: Cut, layout: Layout) -> Draft:
     alpha = layout.shapes([panel.outline for panel in cut.panels], VIEW)
     picture, seen = np.zeros((VIEW[1], VIEW[0], 3), np.uint8), np.zeros(VIEW[::-1], np.uint8)
     pure = purely_cloth(parse.picture, np.any([panel.usable for panel in cut.panels], axis=0))
-    for panel in cut.panels:
+    inside = cv2.min(_inside(cut, layout, VIEW), alpha)
+    for panel in cut.layers:
         box, places, mask = _placed(panel, layout, VIEW)
         cv2.copyTo(_sampled(parse.picture, places), mask, picture[box])
-        core = (panel.usable & pure).view(np.uint8)
-        cv2.copyTo(cv2.remap(core, places, None, cv2.INTER_NEAREST), mask, seen[box])  # type: ignore[call-overload]
-    inside = cv2.min(_inside(cut, layout, VIEW), alpha)
-    known = (seen > 0) & (inside < 128)
+        shown = looked_up(panel.usable & pure, places)
+        # The opening shows skin, so only what wholly covers it counts there.
+        shown &= (mask == 255) if panel is cut.back_collar else (inside[box] == 0)
+        cv2.copyTo(shown, mask, seen[box])
+    known = seen > 0
     if not known.any():
         raise MuslinError("too little of the garment is in view. Use a photo that shows its front.")
     mending = plan_mending(picture, known, cv2.dilate(alpha, np.ones((5, 5), np.uint8)) > 0)
-    seams = layout.lines((*cut.seams, *(panel.outline for panel in cut.panels[1:])), VIEW)
-    return Draft(mending.apply(picture), alpha, known & (alpha > 0), inside, seams, mending)
+    seams = layout.lines((*cut.seams, *(panel.outline for panel in cut.layers[1:])), VIEW)
+    return Draft(mending.apply(picture), alpha, known & (alpha > 0) & (inside < 128), inside, seams, mending)
 
 
 def sew(
@@ -97,9 +100,9 @@ def sew(
     fine = (shape / coarseness).round().astype(int).clip(1)
     source = resize(source, (fine[0], fine[1]))
     picture = np.zeros((size[1], size[0], 3), np.uint8)
-    for panel in cut.panels:
+    for panel in cut.layers:
         worn = (parse.window.to_photo(panel.worn, CANVAS) - (left, top) + 0.5) * (fine / shape) - 0.5
-        box, places, mask = _placed(Panel(panel.outline, panel.flat, worn, panel.usable), layout, size)
+        box, places, mask = _placed(replace(panel, worn=worn), layout, size)
         cv2.copyTo(_sampled(source, places, cv2.INTER_CUBIC), mask, picture[box])
     return drafted.mending.apply(picture)
 
@@ -128,4 +131,4 @@ def _placed(
 
 
 def _sampled(picture: np.ndarray, places: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
-    return cv2.remap(picture, places, None, interpolation, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(picture, places, None, interpolation, borderMode=cv2.BORDER_REPLICATE)

@@ -22,10 +22,10 @@ def reach(parse: Parse, own: np.ndarray, bones: np.ndarray, half_width: float, m
 
 
 def spans(own: np.ndarray, bones: np.ndarray, distances: np.ndarray, limit: float) -> np.ndarray:
-    """The garment's left and right edge at each distance, as offsets from the bone; NaN where it is unseen."""
+    """The garment's left and right edge at each distance, as offsets from the bone; NaN if unseen."""
     offsets = np.linspace(-limit, limit, 81)
     nearby = distances[:, None] + np.linspace(-1, 1, 5) * limb_length(bones) / 25
-    rows = strip(own.view(np.uint8), bones, nearby.ravel(), offsets, outside=0).reshape(len(distances), 5, -1)
+    rows = strip(own, bones, nearby.ravel(), offsets, outside=0).reshape(len(distances), 5, -1)
     covered = rows.sum(axis=1) >= np.maximum(rows.any(axis=2).sum(axis=1, keepdims=True) / 2, 1)
     edges = np.column_stack([offsets[covered.argmax(axis=1)], -offsets[covered[:, ::-1].argmax(axis=1)]])
     return np.where(covered.sum(axis=1, keepdims=True) > 3, edges, np.nan)

@@ -28,7 +28,7 @@ def in_stance(picture: np.ndarray, body: Body, fineness: int = 2) -> np.ndarray:
 
 
 def stance(parse: Parse, body: Body, own: np.ndarray) -> np.ndarray:
-    """Masks of the garment, skin, the unknown and other clothes; the skeleton; and both arms laid straight."""
+    """Masks of the garment, skin, the unknown and other clothes; the skeleton; both arms laid straight."""
     table = np.array([0, _SKIN, _UNKNOWN, *[_OTHER] * (len(Part) - 3)], np.uint8)
     codes = np.where(own, _GARMENT, np.where(parse.in_photo, table[parse.parts], _UNKNOWN)).astype(np.uint8)
     trunk = in_stance(codes, body)
@@ -56,3 +56,7 @@ def posed(x: Any, y: Any, posture: Any) -> tuple[Any, Any]:
         x * (1 + widen + taper * y) + shift + lean * y + turn * front,
         y + x * (shoulders * (1 - y) + hips * y),
     )
+
+
+def posed_points(flat: np.ndarray, posture: np.ndarray) -> np.ndarray:
+    return np.stack(posed(flat[..., 0], flat[..., 1], posture), axis=-1)

@@ -1,22 +1,23 @@
 """Cut the panels of anything that hangs from the shoulders: tops, jackets and dresses."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import cv2
 import numpy as np
 
 from muslin.garment import pattern
-from muslin.garment.body import SIDES, Body, limb_length
+from muslin.garment.body import SIDES, Body, limb_length, looked_up
 from muslin.garment.bottoms import Fall, fall
-from muslin.garment.neckline import front_neckline
+from muslin.garment.neckline import back_collar, front_neckline
 from muslin.garment.panels import Cut, Panel, at_shares, both_halves, curve, mirrored
 from muslin.garment.parse import Parse
 from muslin.garment.parts import Joint, Part
 from muslin.garment.pattern import ARMHOLE, ARMPIT, HEM, HEM_CENTRE, NECK, SHOULDER, WAIST
 from muslin.garment.spans import across, limb_mask, reach, spans
 from muslin.garment.stages import run_stage
-from muslin.garment.stance import posed, stance
+from muslin.garment.stance import posed_points, stance
 from muslin.model import Model
 
 WornAt = Callable[[np.ndarray], np.ndarray]
@@ -25,6 +26,7 @@ WornAt = Callable[[np.ndarray], np.ndarray]
 _HIP_LENGTH = 1.08
 _WAISTLINE = 0.68
 _SMALLEST_SLEEVE = 0.007
+_NARROWEST_SLEEVE = 0.055
 _JACKET_CLOSES_AT = 0.36
 
 
@@ -81,7 +83,7 @@ def top_panels(
     sleeve_area = cv2.contourArea(
         run(pattern.OVERARM, (pattern.CUFF,), pattern.UNDERARM, (ARMHOLE,)).astype(np.float32)
     )
-    sleeved = sleeve_area > _SMALLEST_SLEEVE
+    sleeved = sleeve_area > max(_SMALLEST_SLEEVE, _NARROWEST_SLEEVE * np.ptp(run(pattern.OVERARM)[:, 1]))
     over = curve(run(pattern.SHOULDER_LINE, pattern.OVERARM[1:] if sleeved else ()))
     shoulder, overarm = over[:17], over[16:]
     armhole = curve(run(pattern.ARMHOLE_SEAM))
@@ -117,12 +119,17 @@ def top_panels(
         outline = np.vstack(
             [overarm, curve(run(pattern.CUFFLINE)), curve(run(pattern.UNDERARM)), armhole[::-1]]
         )
+        # The arm may be behind the body, and then what lies along its bones is the chest's print.
+        chest = worn_at(
+            np.vstack([side * (0.8, 1), mirrored(side[::-1]) * (0.8, 1), [(-0.22, -0.1), (0.22, -0.1)]])
+        )
+        beside = own & (cv2.fillPoly(np.zeros(own.shape, np.uint8), [chest.astype(np.int32)], 1) == 0)
         pair = [
-            _sleeve(body, own, marks, outline, worn_at, s, end) for s, end in zip(SIDES, ends, strict=True)
+            _sleeve(body, beside, marks, outline, worn_at, s, end) for s, end in zip(SIDES, ends, strict=True)
         ]
         panels += _completed(*pair)
         seams += [armhole, mirrored(armhole)]
-    return Cut(tuple(panels), tuple(seams), opening)
+    return Cut(tuple(panels), tuple(seams), opening, back_collar(both_halves(back), opening, worn_at, own))
 
 
 def _arms(body: Body) -> list[np.ndarray]:
@@ -130,7 +137,7 @@ def _arms(body: Body) -> list[np.ndarray]:
 
 
 def _worn_at(body: Body, posture: np.ndarray, flat: np.ndarray) -> np.ndarray:
-    return body.to_canvas(np.stack(posed(flat[..., 0], flat[..., 1], posture), axis=-1))
+    return body.to_canvas(posed_points(flat, posture))
 
 
 def _jacket_front(
@@ -140,9 +147,8 @@ def _jacket_front(
     whole = Panel(outline, flat, worn, usable)
     levels = np.append([-0.2, 0.05], np.linspace(_JACKET_CLOSES_AT, outline[:, 1].max() - 0.08, 4))
     steps = np.linspace(0, 0.16, 17)
-    probes = whole.worn_at(np.dstack(np.meshgrid(side * steps, levels[2:])).reshape(-1, 2))
-    columns, rows = probes.round().astype(int).clip(0, np.subtract(usable.shape[::-1], 1)).T
-    cloth = usable[rows, columns].reshape(-1, len(steps))
+    probes = np.dstack(np.meshgrid(side * steps, levels[2:]))
+    cloth = looked_up(usable, whole.worn_at(probes.reshape(-1, 2)).reshape(probes.shape))
     gap = np.median(np.where(cloth.any(axis=1), steps[cloth.argmax(axis=1)], steps[-1]))
     points = np.array([(side * x, y) for y in levels for x in (0, 0.18, 0.36)])
     drawn = gap * (1 - abs(points[:, 0]) / 0.36) * (points[:, 1] / _JACKET_CLOSES_AT).clip(0, 1)
@@ -173,7 +179,9 @@ def _sleeve(
     worn = across(arm, distances, side * np.column_stack([near + 1, far - 1]))
     head = marks[[SHOULDER, ARMHOLE]] * (side, 1)
     flat = np.vstack([head, rails.reshape(-1, 2) * (side, 1)])
-    return Panel(outline * (side, 1), flat, np.vstack([worn_at(head), worn.reshape(-1, 2)]), own)
+    return Panel(
+        outline * (side, 1), flat, np.vstack([worn_at(head), worn.reshape(-1, 2)]), own, stiffness=0.03
+    )
 
 
 def _completed(left: Panel, right: Panel) -> list[Panel]:
@@ -187,13 +195,9 @@ def _completed(left: Panel, right: Panel) -> list[Panel]:
                 for t in (0.25, 0.5, 0.75)
             ]
         )
-        return float(
-            cv2.remap(
-                sleeve.usable.view(np.uint8), points[None].astype(np.float32), None, cv2.INTER_NEAREST
-            ).mean()
-        )  # type: ignore[call-overload]
+        return float(looked_up(sleeve.usable, points[None]).mean())
 
     worse, better = sorted((left, right), key=seen)
     if seen(worse) < 0.6 * seen(better):
-        worse = Panel(worse.outline, mirrored(better.flat), better.worn, better.usable)
+        worse = replace(better, outline=worse.outline, flat=mirrored(better.flat))
     return [worse, better]

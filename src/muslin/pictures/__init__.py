@@ -1,12 +1,13 @@
 """Pictures as arrays: height x width for grey, height x width x RGB(A) for colour."""
 
 from muslin.pictures.read import MAX_PIXELS, PictureSource, read_grey, read_native, read_rgb
-from muslin.pictures.resize import fit_within, letterbox, resize
+from muslin.pictures.resize import centred, fit_within, letterbox, resize
 from muslin.pictures.write import encode_picture, write_picture
 
 __all__ = [
     "MAX_PIXELS",
     "PictureSource",
+    "centred",
     "encode_picture",
     "fit_within",
     "letterbox",

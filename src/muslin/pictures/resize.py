@@ -22,8 +22,13 @@ def fit_within(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 def letterbox(pixels: np.ndarray, size: tuple[int, int], fill: int = 255) -> np.ndarray:
     """The picture fitted and centred on a page of exactly `size`."""
-    fitted = fit_within(pixels, size)
+    return centred(fit_within(pixels, size), size, fill)
+
+
+def centred(pixels: np.ndarray, size: tuple[int, int], fill: int = 255) -> np.ndarray:
+    """The picture as it is, in the middle of a page that is at least as large."""
+    height, width = pixels.shape[:2]
     page = np.full((size[1], size[0], *pixels.shape[2:]), fill, pixels.dtype)
-    top, left = (size[1] - fitted.shape[0]) // 2, (size[0] - fitted.shape[1]) // 2
-    page[top : top + fitted.shape[0], left : left + fitted.shape[1]] = fitted
+    top, left = (size[1] - height) // 2, (size[0] - width) // 2
+    page[top : top + height, left : left + width] = pixels
     return page

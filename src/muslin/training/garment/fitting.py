@@ -27,13 +27,13 @@ _SPREADS = (0.05, 0.06, 0.05, 0.07, 0.03, 0.08, 0.08, 0.12, 0.08)
 @dataclass(frozen=True)
 class Evidence:
     flat: np.ndarray
-    """On the grid: the cost of meeting no garment, of meeting it, of meeting other clothes; then the print."""
+    """On the grid: the costs of meeting no garment, the garment and other clothes; the print; its mask."""
     worn: np.ndarray
     """In the stance: the same three masks, then the print."""
     posture: np.ndarray
     scale: float
     level: float
-    """First guesses. The scale is in flat pixels a trunk length, and the level is the shoulder joints' row."""
+    """First guesses. The scale is in flat pixels a trunk length; the level is the shoulders' row."""
 
 
 def gather(
@@ -45,7 +45,7 @@ def gather(
     places = np.dstack([fit.axis + _X * scale, level + _Y * scale]).astype(np.float32)
 
     def sampled(picture: np.ndarray) -> np.ndarray:
-        return cv2.remap(cv2.GaussianBlur(picture, (0, 0), scale / 70), places, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+        return cv2.remap(cv2.GaussianBlur(picture, (0, 0), scale / 70), places, None, cv2.INTER_LINEAR)
 
     cloth = sampled(mask.astype(np.float32))
     side = np.interp(_Y, *marks[list(pattern.SIDE)].T[::-1])

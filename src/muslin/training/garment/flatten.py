@@ -11,7 +11,7 @@ from muslin.errors import UsageError
 from muslin.garment.pattern import PAGE_SHARE
 from muslin.garment.stages import STANCE, VIEW
 from muslin.garment.stance import posed
-from muslin.model import Card, Source, load_model
+from muslin.model import Card, load_model
 from muslin.pictures.sheet import contact_sheet
 from muslin.training.export import Export, load_weights, read_card
 from muslin.training.garment import sources
@@ -33,9 +33,9 @@ _MOST_VALIDATED = 48
 class FlattenRecipe(Recipe):
     parser: str = ""
     """A model file from the `parser` recipe, in place of the starting model's parser."""
-    source: Source = sources.OWN
+    credit: sources.Credit = "own"
     """What the card says of the pairs."""
-    stances: int = 8
+    stances: int = 3
     """The tailor's examples for each of the finisher's; 0 leaves the tailor as it is."""
     crop: int = 112
     """The side of the square on which the finisher is judged; 0 leaves the finisher as it is."""
@@ -64,10 +64,7 @@ class FlattenTask(Task):
             *(read_card(starting_file(recipe.start)).data if recipe.start else ()),
         )
         self._load_parser()
-        self.matches, self.held_out = (
-            match_pairs(pairs, self.reader, f"{fingerprint(pairs)}-{self.reader.fingerprint}")
-            for pairs in split_pairs(data)
-        )
+        self.matches, self.held_out = (match_pairs(pairs, self.reader) for pairs in split_pairs(data))
         if not self.matches:
             raise UsageError(
                 f"{data}: no pair shows a worn top beside the same top on a plain page. Check the pairs."
@@ -96,7 +93,7 @@ class FlattenTask(Task):
 
     def optimizer(self, name: str, default: Optimizer) -> Optimizer:
         if name == "tailor":
-            return Adam(learning_rate=3 * default.learning_rate, weight_decay=0.1)
+            return Adam(learning_rate=1.5 * default.learning_rate, weight_decay=0.1)
         return default
 
     def example(self, index: int, rng: np.random.Generator) -> Example:
@@ -169,7 +166,11 @@ class FlattenTask(Task):
             "inputs": "8-bit, channels last. Each feeds one network, and an empty batch skips it.",
             "outputs": outputs,
         }
-        card = Card("flatten", conventions, data=tuple(dict.fromkeys((*self.inherited, self.recipe.source))))
+        card = Card(
+            "flatten",
+            conventions,
+            data=tuple(dict.fromkeys((*self.inherited, sources.OF_PAIRS[self.recipe.credit]))),
+        )
         dynamic = {name: {0: f"{given}s"} for given, made in outputs.items() for name in (given, *made)}
         return Export(self.model.to(self.device), inputs, sum(outputs.values(), ()), card, dynamic)
 

@@ -10,9 +10,9 @@ from muslin.garment import pattern
 from muslin.garment.pattern import CUFF_OUTER, LANDMARKS, SHOULDER
 
 _OUTER = (pattern.BACK_NECKLINE, pattern.COLLAR, pattern.SHOULDER_LINE, pattern.OVERARM, pattern.CUFFLINE)
-# These may be hidden where a sleeve lies against the body.
+# These, and the end of the hem, may be hidden where a sleeve lies against the body.
 _INNER = (pattern.UNDERARM, pattern.SIDE)
-_EDGES = [(a, b) for run in (*_OUTER, pattern.HEMLINE, *_INNER) for a, b in pairwise(run)]
+_EDGES = [(a, b) for run in (*_OUTER, pattern.HEMLINE[::-1], *_INNER) for a, b in pairwise(run)]
 _SAMPLES_AN_EDGE = 6
 _EYE = np.eye(LANDMARKS)
 _SAMPLES = np.array(
@@ -89,7 +89,7 @@ def _drawn_on(
 
 
 def fit_landmarks(mask: np.ndarray, worn_sleeve: float) -> Fit:
-    """The best of several templates. `worn_sleeve`, the share of the arm that it covers, settles close calls."""
+    """The best of several templates. `worn_sleeve`, the share of the arm covered, settles close calls."""
     rows, columns = np.nonzero(mask)
     axis, top = float(columns.mean()), rows.min()
     contours = cv2.findContours(mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
@@ -108,6 +108,6 @@ def fit_landmarks(mask: np.ndarray, worn_sleeve: float) -> Fit:
         # A sleeve that is too long can hide along the side seam, but only by pinching its cuff shut.
         pinched = sleeve > 0.85 and landmarks[CUFF_OUTER, 0] - landmarks[pattern.CUFF_INNER, 0] < 0.14 * unit
         fits.append(
-            (error + 0.01 * pinched + 0.02 * abs(covered + 0.1 - worn_sleeve), Fit(landmarks, axis, error))
+            (error + 0.01 * pinched + 0.035 * abs(covered + 0.1 - worn_sleeve), Fit(landmarks, axis, error))
         )
     return min(fits, key=lambda fit: fit[0])[1]

@@ -7,7 +7,7 @@ from muslin.garment.body import Body, find_body
 from muslin.garment.mend import spread
 from muslin.garment.sew import draft
 from muslin.garment.stages import VIEW
-from muslin.garment.stance import POSTURE_TERMS, posed, stance
+from muslin.garment.stance import POSTURE_TERMS, posed_points, stance
 from muslin.garment.tops import top_panels
 from muslin.pictures import read_grey, read_rgb
 from muslin.training.garment.matches import Match, page_of
@@ -30,10 +30,8 @@ def tailor_lesson(match: Match, rng: np.random.Generator | None = None) -> Examp
             true.joints + rng.normal(0, 0.012 * true.trunk_px, true.joints.shape), true.frame @ change
         )
     flat = (TRUNK_POINTS - (0, drop)) / grow
-    worn = body.from_canvas(true.to_canvas(np.column_stack(posed(*TRUNK_POINTS.T, match.posture))))
-    moves = np.array(
-        [(np.column_stack(posed(*flat.T, term)) - flat).ravel() for term in np.eye(POSTURE_TERMS)]
-    )
+    worn = body.from_canvas(true.to_canvas(posed_points(TRUNK_POINTS, match.posture)))
+    moves = np.array([(posed_points(flat, term) - flat).ravel() for term in np.eye(POSTURE_TERMS)])
     return {
         "stance": stance(parse, body, parse.parts == match.part),
         "landmarks": ((match.landmarks - (0, drop)) / grow).astype(np.float32),

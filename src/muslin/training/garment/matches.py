@@ -1,16 +1,12 @@
 """Pairs of a worn and a flat top, matched once so that every training step can use them."""
 
-import logging
-import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from platformdirs import user_cache_path
 
-from muslin import __version__
-from muslin.files import write_bytes
+from muslin.errors import MuslinError
 from muslin.garment.body import find_body
 from muslin.garment.catalogue import catalogue_mask, page_colour
 from muslin.garment.parse import CANVAS, Parse, Window, parse
@@ -25,18 +21,16 @@ from muslin.pairs import Pair
 from muslin.pictures import encode_picture, letterbox, read_grey, read_rgb, resize
 from muslin.training.garment.fitting import Evidence, align, gather
 from muslin.training.garment.landmarks import Fit, fit_landmarks
-
-log = logging.getLogger("muslin.training")
+from muslin.training.garment.prepared import prepared
 
 _PAGE = (2 * VIEW[0], 2 * VIEW[1])
 # Past this, the template has met a garment that it cannot describe, or a side view.
 _WORST_FIT = 0.0165
-_ALIGNED_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
 class Match:
-    """What matching found. It keeps its masks compressed and no picture, so a large catalogue fits in memory."""
+    """What matching found. It holds no picture, so that a large catalogue fits in memory."""
 
     pair: Pair
     window: Window
@@ -58,32 +52,20 @@ class Match:
         )
 
 
-def match_pairs(pairs: Sequence[Pair], model: Model, key: str) -> list[Match]:
-    """Those pairs that show a top, worn and on a plain page. Matches are kept in the user's cache, under `key`."""
-    matches = []
-    for start in range(0, len(pairs), _ALIGNED_AT_ONCE):
-        kept = user_cache_path("muslin") / "matches" / __version__ / f"{key}-{start}.pickle"
-        chunk = pairs[start : start + _ALIGNED_AT_ONCE]
-        if not kept.exists():
-            log.info(f"matching pairs {start + 1} to {start + len(chunk)} of {len(pairs)}")
-            write_bytes(kept, pickle.dumps(_matched(chunk, model)))
-        # The set may have moved since.
-        named = {pair.name: pair for pair in chunk}
-        matches += [replace(match, pair=named[match.pair.name]) for match in pickle.loads(kept.read_bytes())]
-    return matches
+def match_pairs(pairs: Sequence[Pair], model: Model) -> list[Match]:
+    """Those pairs that show a top, worn and on a plain page."""
+    # The set may have moved since it was matched.
+    return [replace(match, pair=pair) for pair, match in prepared("matches", pairs, model, _matched)]
 
 
-def _matched(pairs: Sequence[Pair], model: Model) -> list[Match]:
-    read = [found for pair in pairs if (found := _read(pair, model))]
-    aligned = align([evidence for *_, evidence in read]) if read else []
-    return [
-        match(
-            Layout(scale / 2, np.array([fit.axis, level]) / 2 - 0.25),
-            (fit.landmarks - (0, level)) / scale,
-            posture,
-        )
-        for (match, fit, _), (posture, scale, level) in zip(read, aligned, strict=True)
-    ]
+def _matched(pairs: list[Pair], model: Model) -> list[Match | None]:
+    read = {pair: found for pair in pairs if (found := _read(pair, model))}
+    aligned = align([evidence for *_, evidence in read.values()]) if read else []
+    matches = {}
+    for (pair, (match, fit, _)), (posture, scale, level) in zip(read.items(), aligned, strict=True):
+        layout = Layout(scale / 2, np.array([fit.axis, level]) / 2 - 0.25)
+        matches[pair] = match(layout, (fit.landmarks - (0, level)) / scale, posture)
+    return [matches.get(pair) for pair in pairs]
 
 
 def page_of(flat: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -91,7 +73,10 @@ def page_of(flat: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 
 def _read(pair: Pair, model: Model) -> tuple[Callable[..., Match], Fit, Evidence] | None:
-    photo, flat = pair.read(read_rgb)
+    try:
+        photo, flat = pair.read(read_rgb)
+    except MuslinError:
+        return None
     page, parsed = page_colour(flat), parse(photo, model)
     areas = np.bincount(parsed.parts.ravel(), minlength=len(Part))
     part = max((*TOPS, Part.JACKET), key=lambda part: areas[part])

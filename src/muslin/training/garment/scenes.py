@@ -59,7 +59,7 @@ def _crop(entry: Entry, centre: np.ndarray, height: float, degrees: float = 0, s
     picture, parts = _pixels(entry.picture, entry.parts)
     # Warping to twice the size and halving keeps fine prints from aliasing.
     large = (2 * VIEW[0], 2 * VIEW[1])
-    matrix = cv2.getRotationMatrix2D(centre.tolist(), degrees, large[1] / height)
+    matrix: np.ndarray = cv2.getRotationMatrix2D(centre.tolist(), degrees, large[1] / height)
     matrix[:, 2] -= centre
     matrix[0] *= stretch
     matrix[:, 2] += VIEW
@@ -186,6 +186,24 @@ def random_view(entry: Entry, entries: list[Entry], rng: np.random.Generator) ->
     return replace(view, picture=_photographed(picture, rng))
 
 
+def _swatch(entries: list[Entry], rng: np.random.Generator) -> np.ndarray:
+    entry = entries[rng.integers(len(entries))]
+    centre, height = _box(entry)
+    return _crop(entry, centre, height / 4, rng.uniform(0, 360)).picture
+
+
+def _thing(rng: np.random.Generator) -> np.ndarray:
+    """The mask of something with no garment's shape: a disk, a box, a flower or a sprawl of limbs."""
+    mask, centre = np.zeros(VIEW[::-1], np.uint8), rng.normal(np.divide(VIEW, 2), rng.choice([8, 50]))
+    turn = np.linspace(0, 2 * np.pi, rng.choice([3, 4, 6, 90, 90]), endpoint=False) + rng.uniform(0, 7)
+    radius = rng.uniform(15, 100) * (1 + max(rng.uniform(-0.2, 0.3), 0) * np.sin(rng.integers(2, 12) * turn))
+    cv2.fillPoly(mask, [(centre + (radius * [np.cos(turn), np.sin(turn)]).T).astype(np.int32)], 1)
+    for _ in range(rng.choice([0, 0, 3, 6])):
+        limb = centre + rng.normal(0, 38, (3, 2)).cumsum(axis=0)
+        cv2.polylines(mask, [limb.astype(np.int32)], False, 1, int(rng.integers(3, 24)))
+    return mask
+
+
 def empty_view(entries: list[Entry], rng: np.random.Generator) -> View:
     """A picture with no garment: a place, a pattern, or things that are not clothes."""
     picture = _backdrop(entries, rng).copy()
@@ -193,16 +211,11 @@ def empty_view(entries: list[Entry], rng: np.random.Generator) -> View:
     if choice < 0.12:
         noise = rng.integers(0, 256, (*rng.integers(4, 200, 2), rng.choice([1, 3])), np.uint8)
         picture = read_rgb(cv2.resize(noise, VIEW, interpolation=int(rng.integers(3))))
-    elif choice < 0.55:
-        for _ in range(rng.choice([1, 1, 1, 3, 8])):
-            turn = np.linspace(0, 2 * np.pi, rng.choice([3, 4, 6, 90, 90]), endpoint=False) + rng.uniform(
-                0, 7
-            )
-            radius = rng.uniform(25, 85) * (1 + rng.uniform(0, 0.25) * np.sin(rng.integers(2, 12) * turn))
-            outline = rng.normal(np.divide(VIEW, 2), 20) + (radius * [np.cos(turn), np.sin(turn)]).T
-            shape = cv2.fillPoly(np.zeros(VIEW[::-1], np.uint8), [outline.astype(np.int32)], 1)
-            picture = _blend(picture, _backdrop(entries, rng), shape)
-    elif choice < 0.75 and (entry := entries[rng.integers(len(entries))]).scene is Scene.WORN:
+    elif choice < 0.68:
+        for _ in range(rng.choice([1, 1, 1, 2, 5, 25])):
+            surface = _backdrop(entries, rng) if rng.random() < 0.7 else _swatch(entries, rng)
+            picture = _blend(picture, surface, _thing(rng))
+    elif choice < 0.82 and (entry := entries[rng.integers(len(entries))]).scene is Scene.WORN:
         # A face, a bag or a shoe, with the clothes round it painted out.
         rows, columns = np.nonzero(
             np.isin(_pixels(entry.picture, entry.parts)[1], (Part.HAIR, Part.ACCESSORY))
@@ -211,6 +224,8 @@ def empty_view(entries: list[Entry], rng: np.random.Generator) -> View:
             at = rng.integers(len(rows))
             close = _crop(entry, np.array([columns[at], rows[at]], float), rng.uniform(70, 150))
             picture = _blend(picture, close.picture, (close.parts > 0) & ~np.isin(close.parts, GARMENTS))
+    if rng.random() < 0.3:
+        picture = read_rgb(read_grey(picture))
     if rng.random() < 0.5:
         picture = letterbox(resize(picture, (VIEW[0], int(rng.integers(100, 400)))), VIEW, PADDING)
     nothing = np.zeros(VIEW[::-1], np.uint8)

@@ -1,5 +1,7 @@
 """The data behind the shipped garment models, as their cards credit it."""
 
+from typing import Literal
+
 from muslin.model import Source
 
 PAIRS = Source("VITON-HD", "CC BY-NC 4.0", "Choi, Park, Lee and Choo, CVPR 2021", commercial_use=False)
@@ -9,6 +11,7 @@ LABELLERS = Source(
     "Labels by DINOv2-small and MediaPipe Pose", "Apache-2.0", "Meta; Google", commercial_use=True
 )
 
-OWN = Source("The trainer's own pairs", "not stated")
 
+Credit = Literal["own", "viton-hd"]
+OF_PAIRS = {"own": Source("The trainer's own pairs", "not stated"), "viton-hd": PAIRS}
 OF_SET = {"street": STREET, "studio": PAIRS, "catalogue": PAIRS, "home": HOME}

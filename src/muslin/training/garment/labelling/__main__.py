@@ -105,7 +105,7 @@ def _home_chances(home: Features, catalogue: Features, flats: dict[Path, np.ndar
     )
     patches = home.patches.movedim(1, -1)
     middles = patches[:, height // 3 : height // 2, width // 2 - 2 : width // 2 + 2].flatten(0, 2)
-    garments = torch.cat([catalogue.patches.movedim(1, -1)[rows][worn], middles, middles])
+    garments = torch.cat([catalogue.patches.movedim(1, -1)[rows][torch.tensor(worn)], middles, middles])
     floors = patches[:, rim].flatten(0, 1)
     samples, labels = torch.cat([garments, floors]), torch.arange(len(garments) + len(floors)) < len(garments)
     probe = fit_head(nn.Linear(384, 2), lambda _: _draw(samples, labels, 512), 300, 1e-3)
