@@ -12,6 +12,7 @@ from torch import nn
 import muslin
 from muslin.model import Card, translate
 from muslin.model.planes import from_planes, to_planes
+from muslin.model.runtime import SHIPPED
 from muslin.model.translate import Conventions
 from muslin.pictures import read_native, write_picture
 from muslin.training.export import export_model
@@ -100,3 +101,13 @@ def test_every_picture_of_a_folder_is_written_with_no_target_and_no_torch(
     made = [read_native(tmp_path / line["output"])[0, 0, 0] for line in run.lines if "output" in line]
     assert made == list(range(255, 195, -1))
     assert "onnxruntime" in run.err and "torch" not in run.err.replace(str(tmp_path), "")
+
+
+def test_the_command_runs_a_fill_model_too(tmp_path, cli):
+    y, x = np.mgrid[-100:100, -130:130]
+    fabric = np.hypot(x, y) < 75 + 10 * np.cos(6 * np.arctan2(y, x))
+    write_picture(tmp_path / "drape.png", np.where(fabric, 0, 255).astype(np.uint8))
+    assert cli("translate", "drape.png", "--model", SHIPPED / "fill.onnx", "-o", "a.png").code == 0
+    np.testing.assert_array_equal(
+        read_native(tmp_path / "a.png"), muslin.fill(tmp_path / "drape.png").picture
+    )

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from muslin.cli.options import Json, Output, Ray, Workers, parse_size
+from muslin.cli.options import MAX_SIDE, Json, Output, Ray, Workers, parse_size
 from muslin.cli.report import Line, run_and_report
 from muslin.errors import MuslinError, UsageError
 from muslin.files import (
@@ -65,12 +65,27 @@ def _name(item: Input) -> str:
 def _translate_file(
     model: Path, size: tuple[int, int] | None, paired: bool, job: tuple[Path, Path | None, Path]
 ) -> Line:
-    from muslin.model.translate import translate_with_note
-    from muslin.pictures import write_picture
+    from muslin.model import load_model
+    from muslin.model.translate import TASK, Translated, translate_with_note
+    from muslin.pictures import read_rgb, resize, write_picture
 
     picture, instances, output = job
     if paired and instances is None:
         raise MuslinError("no instance map has its name. Add one to --instances.")
-    result = translate_with_note(picture, model, size, instances)
+    task = load_model(model, tasks=(TASK, "fill", "flatten")).card.task
+    if task == "fill":
+        from muslin.drape.fill import fill
+
+        filled = fill(picture, model=model)
+        result = Translated(filled.picture, filled.note)
+    elif task == "flatten":
+        from muslin.garment.flatten import flatten
+
+        photo = read_rgb(picture)
+        height, width = photo.shape[:2]
+        page = size or (min(width, MAX_SIDE), min(height, MAX_SIDE))
+        result = Translated(resize(flatten(photo, size=page, model=model).picture, (width, height)))
+    else:
+        result = translate_with_note(picture, model, size, instances)
     write_picture(output, result.pixels)
     return {"output": str(output)} | ({"note": result.note} if result.note else {})

@@ -16,7 +16,7 @@ def bits_of(pixels: np.ndarray) -> int:
 
 def to_planes(pixels: np.ndarray, kind: str) -> np.ndarray:
     """Any picture as planes of that kind, with no depth lost. Transparency with no plane is laid on white."""
-    values = np.nan_to_num(pixels.astype(np.float32))
+    values: np.ndarray = np.nan_to_num(pixels.astype(np.float32))
     if pixels.dtype.kind == "u":
         values /= np.iinfo(pixels.dtype).max
     else:

@@ -82,6 +82,7 @@ def _changed(part: Any, path: list[str], value: Any, name: str) -> Any:
     head, *rest = path
     hint = _choose({f.name: get_type_hints(type(part))[f.name] for f in fields(part)}, head, name)
     old = getattr(part, head)
+    new: Any
     if _is_parts(old):
         kind = _choose(_kinds(hint), rest[0] if rest else "", name)
         members = old if kind in map(type, old) else (*old, kind())

@@ -42,7 +42,7 @@ def share_batch_statistics(network: nn.Module) -> None:
     """Make each batch norm see the batches of all processes. Torch's SyncBatchNorm needs a GPU."""
     for module in network.modules():
         if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d) and module.track_running_stats:
-            module.__class__ = _SharedBatchNorm
+            module.__class__ = _SharedBatchNorm  # type: ignore[assignment]
 
 
 class _SharedBatchNorm(nn.modules.batchnorm._BatchNorm):

@@ -9,6 +9,7 @@ from typing import Literal
 
 from muslin.errors import UsageError
 from muslin.model.card import Card
+from muslin.model.runtime import SHIPPED
 from muslin.training.export import Storage
 from muslin.training.optimizers import Adam, Constant, Optimizer, Schedule
 from muslin.training.task import Task
@@ -78,3 +79,11 @@ def named_recipe(name: str) -> Recipe:
         raise UsageError(f"there is no recipe '{name}'. Use {', '.join(_NAMED)}, or a .toml file.")
     module, attribute = _NAMED[name.lower()]
     return getattr(import_module(module), attribute)
+
+
+def starting_file(start: str) -> Path:
+    for path in (Path(start), SHIPPED / f"{start}.onnx"):
+        if path.is_file():
+            return path
+    shipped = ", ".join(sorted(path.stem for path in SHIPPED.glob("*.onnx")))
+    raise UsageError(f"{start}: there is no such model file. Name one, or a shipped model ({shipped}).")

@@ -13,13 +13,12 @@ import torch
 
 from muslin.errors import UsageError
 from muslin.files import DEFAULT_OUTPUT
-from muslin.model.runtime import SHIPPED
 from muslin.training.export import read_card
 from muslin.training.learner import Learner
 from muslin.training.loop import Loop
 from muslin.training.overrides import override, read_overrides
 from muslin.training.processes import join_processes
-from muslin.training.recipe import Recipe, named_recipe
+from muslin.training.recipe import Recipe, named_recipe, starting_file
 from muslin.training.run import RunFolder
 
 
@@ -59,14 +58,14 @@ def train(
     if folder.path.is_file() or folder.path.suffix.lower() == ".onnx":
         raise UsageError(f"-o {output}: a run is a folder, with model.onnx inside. Name a folder.")
     if recipe.start:
-        recipe = recipe.continuing(read_card(_starting_file(recipe.start)))
+        recipe = recipe.continuing(read_card(starting_file(recipe.start)))
     processes = join_processes()
     torch.manual_seed(recipe.seed)
     task = recipe.build(data)
     with folder.claimed() if processes.is_main_process else nullcontext():
         resuming = folder.latest.exists()
         if recipe.start and not resuming:
-            task.start_from(_starting_file(recipe.start))
+            task.start_from(starting_file(recipe.start))
         loop = Loop(Learner(recipe, task, processes.device), folder, processes, str(data.resolve()))
         if resuming:
             loop.resume()
@@ -97,9 +96,4 @@ def _with(recipe: Recipe, changes: Mapping[str, Any]) -> Recipe:
     return override(recipe, {"steps": 0, **changes} if "epochs" in changes else changes)
 
 
-def _starting_file(start: str) -> Path:
-    for path in (Path(start), SHIPPED / f"{start}.onnx"):
-        if path.is_file():
-            return path
-    shipped = ", ".join(sorted(path.stem for path in SHIPPED.glob("*.onnx")))
-    raise UsageError(f"{start}: there is no such model file. Name one, or a shipped model ({shipped}).")
+_starting_file = starting_file
