@@ -65,7 +65,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         rig, shot = set_up(virtual, Path(scratch)), Path(scratch, "shot")
         for seed, (group, truth, tester) in enumerate(drapes(options.data, options.every)):
-            scanned = try_drape(truth, virtual, rig, shot, seed).scan
+            try:
+                scanned = try_drape(truth, virtual, rig, shot, seed).scan
+            except muslin.MuslinError as error:
+                print(f"{group}, drape {seed}: REFUSED: {error}", flush=True)
+                continue
             if options.open3d and group not in results:
                 start = time.perf_counter()
                 muslin.scan(shot, rig)
@@ -77,7 +81,12 @@ def main() -> None:
                 poisson = Mesh(**np.load(files[1]))
                 error_mm = surface_error_mm(as_shown(poisson, virtual), truth)
                 print(f"{group}: Poisson, trimmed 2 mm from the points, is {error_mm:.2f} mm off", flush=True)
-            results.setdefault(group, []).append(faults(as_shown(scanned.mesh, virtual), truth, tester))
+            error_mm, coefficient, same = row = faults(as_shown(scanned.mesh, virtual), truth, tester)
+            results.setdefault(group, []).append(row)
+            if error_mm >= 1 or coefficient > 0.01 or not same:
+                print(
+                    f"{group}, drape {seed}: missed: {error_mm:.2f} mm, {coefficient:.4f}, same nodes {same}"
+                )
 
     print("drapes           count  error mm: mean  worst   coefficient: mean   worst  same nodes")
     for group, rows in results.items():

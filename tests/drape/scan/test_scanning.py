@@ -58,7 +58,7 @@ def test_limp_and_stiff_drapes_come_back(bending_mm, diameters, virtual, rig, tm
 
 
 def test_real_drapes_come_back(data, virtual, rig, tmp_path):
-    for path in sorted(data.glob("cusick/meshes/*/*.obj"))[5::16]:
+    for path in sorted(data.glob("cusick/meshes/*/*.obj"))[6::16]:
         truth = read_mesh(path)
         assert_true_to(try_drape(truth, virtual, rig, tmp_path).scan, truth, virtual)
 
@@ -195,6 +195,22 @@ def test_a_bad_depth_file_is_named(shot, rig, spoil, message):
 def test_a_wrong_depth_unit_makes_no_mesh(clean_shot, rig, depth_unit):
     with pytest.raises(muslin.MuslinError, match="--depth-unit"):
         muslin.scan(clean_shot, rig, depth_unit)
+
+
+@pytest.mark.parametrize("place", [(135, 0, -20), (190, 0, -40)])
+def test_something_that_touches_the_cloth_makes_no_mesh(virtual, rig, drape, tmp_path, place):
+    hand = trimesh.creation.icosphere(radius=45).apply_translation(place)
+    both = trimesh.Trimesh(drape.vertices, drape.faces) + hand
+    with pytest.raises(muslin.MuslinError, match=r"one hanging sheet|touches"):
+        try_drape(Mesh(np.array(both.vertices), np.array(both.faces)), virtual, rig, tmp_path)
+
+
+def test_a_single_cameras_cloud_of_a_limp_drape_is_too_little(virtual, tmp_path):
+    lens = virtual.truth.cameras["cam1"].lenses[0].resized(virtual.depth_size)
+    depth_mm = virtual.see_drape(cone(85), floor=False)["cam1"][1]
+    write_cloud(tmp_path / "one.pcd", ray_grid(lens) * depth_mm.reshape(-1, 1))
+    with pytest.raises(muslin.MuslinError, match=r"were seen, too little|one side was not seen"):
+        muslin.scan(tmp_path / "one.pcd")
 
 
 def test_a_bare_disk_makes_no_mesh(virtual, rig, tmp_path):

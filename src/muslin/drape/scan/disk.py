@@ -16,6 +16,7 @@ from muslin.errors import MuslinError
 MIN_DISK_RADIUS_MM = 35
 _REACH_MM = 450
 _COARSE_MM = 12
+_CLEARANCE_MM = 18
 _LEVEL = 0.97
 
 
@@ -45,14 +46,16 @@ def isolate(views: Sequence[View], up: np.ndarray | None = None) -> list[View]:
     coarse = coarse.moved(to_top)
     bottom_mm = _floor_mm(coarse) + 8
     cloth = _joined_to_origin(coarse.centres[coarse.centres[:, 2] > bottom_mm])
-    low, high = cloth.min(axis=0) - 1.5 * _COARSE_MM, cloth.max(axis=0) + 1.5 * _COARSE_MM
+    low, high = cloth.min(axis=0) - _CLEARANCE_MM, cloth.max(axis=0) + _CLEARANCE_MM
     low[2] = max(low[2], bottom_mm)
-    kept = []
+    middle = (low[:2] + high[:2]) / 2
+    radius_mm, kept = length(cloth[:, :2] - middle).max() + _CLEARANCE_MM, []
     for view in (view.moved(to_top) for view in views):
         inside = [
             (start < axis) & (axis < end) for axis, start, end in zip(view.points.T, low, high, strict=True)
         ]
-        kept.append(view.part(np.flatnonzero(inside[0] & inside[1] & inside[2])))
+        boxed = view.part(np.flatnonzero(inside[0] & inside[1] & inside[2]))
+        kept.append(boxed.part(length(boxed.points[:, :2] - middle) < radius_mm))
     return kept
 
 
@@ -126,7 +129,7 @@ def _floor_mm(patches: Patches) -> float:
 
 
 def _joined_to_origin(points: np.ndarray) -> np.ndarray:
-    pairs = tree_of(points).query_pairs(1.5 * _COARSE_MM, output_type="ndarray")
+    pairs = tree_of(points).query_pairs(_CLEARANCE_MM, output_type="ndarray")
     links = sparse.coo_array((np.ones(len(pairs), bool), pairs.T), (len(points),) * 2)
     groups = connected_components(links, directed=False)[1]
     return points[groups == groups[np.argmin(length(points))]]

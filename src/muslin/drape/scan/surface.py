@@ -18,7 +18,9 @@ from muslin.errors import MuslinError
 _FALL_MM = 1.0
 _SPECIMEN_PULL = 10
 """A round specimen's centre counts for as much as this many spokes of rim."""
-_WELL_SEEN, _MAX_UNEVEN = 0.9, 0.04
+_WELL_SEEN = 0.9
+_UNEVEN, _MAX_UNEVEN = 0.04, 0.15
+"""As shares of the diameter: the first gets a note, the second no mesh."""
 _MIN_SEEN, _MIN_HEM_SEEN, _MIN_ON_SHEET = 0.7, 0.5, 0.95
 
 
@@ -46,7 +48,7 @@ class Scan:
         ]
         if self.seen < _WELL_SEEN:
             notes.append(f"{1 - self.seen:.0%} of the specimen was hidden, and is inferred")
-        if self.uneven_mm > _MAX_UNEVEN * self.specimen_mm:
+        if self.uneven_mm > _UNEVEN * self.specimen_mm:
             notes.append(
                 f"the hem is {self.uneven_mm:.0f} mm further out in places: the specimen is off centre or "
                 "not round, or the cameras got no depth from part of it"
@@ -77,9 +79,8 @@ def reconstruct(fused: Fused) -> Scan:
     seen = _seen_share(mesh, cloud)
     skirt = skirt.part(length(skirt.centres) > start_mm)
     on_sheet = _is_near(skirt.centres - centre, mesh.vertices, 4 + 2 * fused.noise_mm)
-    _check(seen, hem_seen, float(np.average(on_sheet, weights=skirt.counts)))
     on_stand = (length(cloud[:, :2]) < 0.4 * rim_mm) & (cloud[:, 2] < -10)
-    return Scan(
+    scan = Scan(
         mesh,
         cloud[~on_stand],
         seen,
@@ -87,6 +88,8 @@ def reconstruct(fused: Fused) -> Scan:
         float(np.ptp(reach_mm - rings[0] @ centre / start_mm)),
         fused.noise_mm,
     )
+    _check(scan, hem_seen, float(np.average(on_sheet, weights=skirt.counts)))
+    return scan
 
 
 def _seen_share(mesh: Mesh, cloud: np.ndarray) -> float:
@@ -132,14 +135,19 @@ def _flat_on_disk(rings: np.ndarray, rim_mm: float) -> np.ndarray:
     return flattened
 
 
-def _check(seen: float, hem_seen: float, on_sheet: float) -> None:
-    if seen < _MIN_SEEN or hem_seen < _MIN_HEM_SEEN:
-        raise MuslinError(
-            f"only {seen:.0%} of the specimen and {hem_seen:.0%} of its hem were seen, too little for a true "
-            "mesh. Clear the cameras' view, add a camera, or light dark and shiny cloth differently."
-        )
+def _check(scan: Scan, hem_seen: float, on_sheet: float) -> None:
     if on_sheet < _MIN_ON_SHEET:
         raise MuslinError(
-            f"{1 - on_sheet:.0%} of the points do not lie on one hanging sheet. Keep hands and other things "
-            "clear of the specimen, and take the shot again."
+            f"{1 - on_sheet:.0%} of the points do not lie on one hanging sheet. Lay the specimen flat on "
+            "the disk, keep hands and other things clear of it, and take the shot again."
+        )
+    if scan.seen < _MIN_SEEN or hem_seen < _MIN_HEM_SEEN:
+        raise MuslinError(
+            f"only {scan.seen:.0%} of the specimen and {hem_seen:.0%} of its hem were seen, too little for a "
+            "true mesh. Clear the cameras' view, add a camera, or light dark and shiny cloth differently."
+        )
+    if scan.uneven_mm > _MAX_UNEVEN * scan.specimen_mm:
+        raise MuslinError(
+            f"the hem is {scan.uneven_mm:.0f} mm further out in places: something touches the cloth, or one "
+            "side was not seen. Centre a round specimen, keep it clear, and scan it from all sides."
         )
