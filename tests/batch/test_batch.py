@@ -8,8 +8,7 @@ from collections.abc import Sequence
 import pytest
 from loky import cpu_count
 
-from muslin import batch
-from muslin.batch import run_batch
+from muslin.batch import run, run_batch
 from muslin.errors import UsageError
 
 
@@ -60,7 +59,7 @@ def test_jobs_are_taken_only_as_results_are_used(chores):
 
 def test_a_few_jobs_go_to_workers_only_if_they_prove_slow(chores, monkeypatch):
     assert {outcome.result for outcome in run_batch(chores.nap, [0] * 5)} == {os.getpid()}
-    monkeypatch.setattr(batch, "_WORTH_WORKERS_S", 0.01)
+    monkeypatch.setattr(run, "_WORTH_WORKERS_S", 0.01)
     assert [o.result == os.getpid() for o in run_batch(chores.nap, [0.01] * 5)] == [True] * 2 + [False] * 3
 
 

@@ -52,7 +52,7 @@ def test_work_that_a_node_cannot_import_is_one_line(cluster):
         list(run_batch(str, [Absent()], ray=cluster.address))
 
 
-def test_no_result_is_lost_when_a_worker_and_then_a_whole_node_is_killed(cluster, chores):
+def test_no_result_is_lost_when_a_worker_and_then_a_whole_node_is_killed(cluster, chores, capsys):
     results, killed_worker, killed_at = [], None, None
     for outcome in run_batch(chores.where, range(1000), ray=cluster.address):
         assert outcome.error is None
@@ -66,6 +66,7 @@ def test_no_result_is_lost_when_a_worker_and_then_a_whole_node_is_killed(cluster
         elif killed_at and len(results) == killed_at + 40:
             break
     assert killed_at
+    assert capsys.readouterr().out == ""
     assert [job for job, _, _ in results] == list(range(killed_at + 40))
 
 

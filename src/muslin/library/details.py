@@ -97,7 +97,7 @@ class _Names:
         if text in self._by_name:
             return [entry for entry, _ in self._by_name[text]]
         # A spreadsheet drops the zeros that a product code begins with.
-        if text.isdecimal() and len(padded := self._unpadded.get(text.lstrip("0"), ())) == 1:
+        if text.isdecimal() and len(padded := self._unpadded.get(text.lstrip("0"), [])) == 1:
             return self.find(padded[0])
         if "." not in text and "/" not in text:
             return []

@@ -178,7 +178,8 @@ class Update:
         query = "SELECT name, stamp, digest, tester FROM entries WHERE path = ?"
         if not (known := db.execute(query, (source.path,)).fetchone()):
             return _Job(source, default)
-        name, stamp, digest, own = *known[:3], read_tester(known[3])
+        name, stamp, digest, stored_tester = known
+        own = read_tester(stored_tester)
         # A capture keeps its scale unless another is given, and its fabric though it is named alone.
         tester = self._tester or own
         if own and (file := file_of(source.path)) and name == file.parent.name:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -107,7 +107,7 @@ class Library:
         """
         if not 1 <= top <= MAX_TOP:
             raise UsageError(f"{top} matches cannot be listed. Ask for 1 to {MAX_TOP}.")
-        given = query if isinstance(query, list | tuple) else [query]
+        given: Sequence[Any] = query if isinstance(query, list | tuple) else [query]
         if not given:
             raise UsageError("there is no picture to search with. Give at least one.")
         queries = [

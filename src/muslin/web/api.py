@@ -109,7 +109,10 @@ def make_api(libraries: Mapping[str, Library], workers: Executor) -> APIRouter:
                 raise type(error)(f"{upload.filename}: {error}" if len(picture) > 1 else error) from None
         matches = [
             answers.Match(
-                **match.as_line() | {"path": match.path and os.fsencode(match.path).decode(errors="replace")},
+                name=match.name,
+                path=os.fsencode(match.path).decode(errors="replace") if match.path else None,
+                score=round(match.score, 5),
+                details=match.details,
                 preview=_data_url(chosen.preview(match.id) or b"") if previews else None,
             )
             for match in chosen.search(queries, top, where=where or ())
@@ -215,7 +218,7 @@ def table(rows: Annotated[list[dict[str, str | int | float | None]], Body()]) ->
 def _choose(libraries: Mapping[str, Library], name: str | None) -> Library:
     if name is None and len(libraries) == 1:
         return next(iter(libraries.values()))
-    if name not in libraries:
+    if name is None or name not in libraries:
         remedy = (
             f"Give library= one of: {', '.join(libraries)}." if libraries else "Name one to muslin serve."
         )

@@ -96,7 +96,7 @@ def serve(
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET)
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such host"
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
         raise UsageError(
             f"{host}:{port} cannot be listened on ({cause}). Choose another --port or --host."
         ) from None
