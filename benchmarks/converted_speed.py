@@ -2,13 +2,18 @@
 
     python benchmarks/converted_speed.py PHOTO
 
-The weights are random, from N(0, 0.02) as pix2pixHD starts. The three take turns; each one's best counts.
+The weights are random, from N(0, 0.02) as pix2pixHD starts. Each contender has a process of its own,
+as it would in use, and they take turns.
 """
 
 import argparse
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from multiprocessing import get_context
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import torch
@@ -43,42 +48,56 @@ def timed(work, *arguments, **options):
     return work(*arguments, **options), time.perf_counter() - start
 
 
-def main(photo, rounds, generator):
+def random_generator(name):
     torch.manual_seed(0)
-    torch.set_grad_enabled(False)
-    network = GENERATORS[generator].build(3, 3).eval()
+    network = GENERATORS[name].build(3, 3).eval().requires_grad_(False)
     initialise(network, 0.02)
+    return network
+
+
+@cache
+def loaded(source):
+    if isinstance(source, Path):
+        model = Model(source)
+        return lambda planes: model.run(input=planes)["output"]
+    network = random_generator(source)
+    return lambda planes: network(torch.from_numpy(planes)).numpy()
+
+
+def take_turn(source, planes):
+    run, loading_s = timed(loaded, source)
+    return *timed(run, planes), loading_s
+
+
+def main(photo, rounds, generator):
     planes = np.ascontiguousarray(to_planes(resize(read_rgb(photo), (1024, 512)), "rgb")[None])
-    runners = {"eager PyTorch": lambda: network(torch.from_numpy(planes)).numpy()}
     with tempfile.TemporaryDirectory() as folder:
         checkpoint = Path(folder, "latest_net_G.pth")
-        torch.save(checkpoint_of(network), checkpoint)
-        for name, int8 in (("converted", False), ("converted --int8", True)):
-            converted, converting_s = timed(muslin.convert, checkpoint, folder, int8=int8)
-            model, loading_s = timed(Model, converted.output)
-            megabytes = converted.output.stat().st_size / 1e6
-            print(f"{name}: {megabytes:.0f} MB, made in {converting_s:.0f} s, loads in {loading_s:.1f} s")
-            runners[name] = lambda model=model: model.run(input=planes)["output"]
+        torch.save(checkpoint_of(random_generator(generator)), checkpoint)
+        sources = {
+            "eager PyTorch": generator,
+            "converted": muslin.convert(checkpoint, Path(folder, "float.onnx")).output,
+            "converted --int8": muslin.convert(checkpoint, Path(folder, "int8.onnx"), int8=True).output,
+        }
+        pools = {name: ProcessPoolExecutor(1, get_context("spawn")) for name in sources}
+        turns = {name: [] for name in sources}
+        for _ in range(2 + rounds):
+            for name, pool in pools.items():
+                turns[name].append(pool.submit(take_turn, sources[name], planes).result())
 
-    results, seconds = {}, {name: [] for name in runners}
-    for _ in range(rounds):
-        for name, run in runners.items():
-            results[name], took = timed(run)
-            seconds[name].append(took)
-    for name, result in results.items():
-        error = result - results["eager PyTorch"]
-        speed = min(seconds["eager PyTorch"]) / min(seconds[name])
-        match = (
-            f", {10 * np.log10(4 / np.mean(error**2)):.0f} dB, largest error {abs(error).max():.1g}"
-            if error.any()
-            else ""
-        )
-        print(f"{name}: {min(seconds[name]):.2f} s, {speed:.2f}x{match}")
+    seconds = {name: [took for _, took, _ in taken[2:]] for name, taken in turns.items()}
+    for name, [(result, _, loading_s), *_] in turns.items():
+        speed = median(seconds["eager PyTorch"]) / median(seconds[name])
+        line = f"{name}: {median(seconds[name]):.2f} s (best {min(seconds[name]):.2f}), {speed:.2f}x"
+        if (error := result - turns["eager PyTorch"][0][0]).any():
+            decibels = 10 * np.log10(4 / np.mean(error**2))
+            line += f", {decibels:.0f} dB, largest error {abs(error).max():.1g}, loads in {loading_s:.1f} s"
+        print(line)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("photo", type=Path)
-    parser.add_argument("--rounds", type=int, default=8)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--generator", choices=GENERATORS, default="local")
     main(**vars(parser.parse_args()))

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -76,3 +78,10 @@ def test_any_setting_gives_a_recipe_or_a_message(name, value):
         assert settings(resolve_recipe("tiled-clothes", {name: value})).keys() >= {"steps", "size"}
     except UsageError as error:
         assert "\n" not in str(error)
+
+
+def test_the_manuals_recipe_file_is_a_recipe(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/training.md").read_text("utf-8")
+    (tmp_path / "mine.toml").write_text(manual.split("```toml")[1].split("```")[0])
+    recipe = resolve_recipe(tmp_path / "mine.toml")
+    assert (recipe.size, recipe.generator.upsampling, recipe.schedule(0.75)) == ((384, 512), "resize", 0.5)
