@@ -1,12 +1,12 @@
 """The device, its precision, and what many processes share so that they train as one."""
 
+import atexit
 import os
 from collections.abc import Sequence
 
 import torch
 from accelerate import PartialState
 from torch import Tensor, distributed, nn
-from torch.distributed.nn.functional import all_reduce
 
 from muslin.training.recipe import Precision
 
@@ -15,7 +15,12 @@ _LAUNCHER_PRECISION = {"bf16": torch.bfloat16, "fp16": torch.float16}
 
 def join_processes() -> PartialState:
     """This process's place among those that torchrun or accelerate launch started, and its device."""
-    return PartialState(cpu=not torch.accelerator.is_available())
+    joined_before = distributed.is_initialized()
+    processes = PartialState(cpu=not torch.accelerator.is_available())
+    if distributed.is_initialized() and not joined_before:
+        # Left to the interpreter's shutdown, the group's threads can abort the process.
+        atexit.register(lambda: distributed.is_initialized() and distributed.destroy_process_group())
+    return processes
 
 
 def compute_type(precision: Precision, device: torch.device) -> torch.dtype:
@@ -45,6 +50,18 @@ def share_batch_statistics(network: nn.Module) -> None:
             module.__class__ = _SharedBatchNorm  # type: ignore[assignment]
 
 
+class _SharedMean(torch.autograd.Function):
+    """The mean over the processes, whose gradient is the mean of theirs."""
+
+    @staticmethod
+    def forward(context: object, values: Tensor) -> Tensor:
+        mean = values.clone()
+        average_over_processes([mean])
+        return mean
+
+    backward = forward  # type: ignore[assignment]
+
+
 class _SharedBatchNorm(nn.modules.batchnorm._BatchNorm):
     running_mean: Tensor
     running_var: Tensor
@@ -58,8 +75,8 @@ class _SharedBatchNorm(nn.modules.batchnorm._BatchNorm):
             return super().forward(input)
         values, processes = input.float(), distributed.get_world_size()
         axes = (0, *range(2, values.ndim))
-        mean = all_reduce(values.mean(axes, keepdim=True)) / processes
-        variance = all_reduce((values - mean).square().mean(axes, keepdim=True)) / processes
+        mean = _SharedMean.apply(values.mean(axes, keepdim=True))
+        variance = _SharedMean.apply((values - mean).square().mean(axes, keepdim=True))
         with torch.no_grad():
             self.num_batches_tracked += 1
             count = processes * values.numel() // self.num_features

@@ -71,6 +71,7 @@ def train(
             loop.resume()
         loop.run(deadline)
         scores = loop.export() if processes.is_main_process else {}
+    processes.wait_for_everyone()
     history = loop.history
     return Trained(folder.model, history.step, loop.steps, scores, history.seconds, history.waiting_seconds)
 
