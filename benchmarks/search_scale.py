@@ -1,10 +1,12 @@
 """Time a warm search of a million garments beside a NumPy scan of the same vectors.
 
-    python benchmarks/search_scale.py DATA [--entries 1000000] [--peers]
+    python benchmarks/search_scale.py DATA [--entries 1000000] [--shapeless] [--peers]
 
 No public catalogue is that large, so the vectors are made from the descriptors of DATA/tryoff's catalogue:
 each blends three real garments and adds noise with the real covariance. Each query lies off its entry by
-the offset of a real photo from its own catalogue picture. --peers also times faiss and usearch, if installed.
+the offset of a real photo from its own catalogue picture.
+--shapeless draws them from one Gaussian with the real covariance, so that there are no groups to find.
+--peers also times faiss and usearch, if installed.
 """
 
 import argparse
@@ -45,13 +47,14 @@ def real_descriptors(data):
         return saved["catalogue"], saved["offsets"]
 
 
-def invent(catalogue, count, rng):
+def invent(catalogue, count, rng, shapeless=False):
     _, spread, axes = np.linalg.svd(catalogue - catalogue.mean(axis=0), full_matrices=False)
-    noise = (0.4 * spread[:, None] * axes / len(catalogue) ** 0.5).astype(np.float32)
+    noise = ((1 if shapeless else 0.4) * spread[:, None] * axes / len(catalogue) ** 0.5).astype(np.float32)
     vectors = np.empty((count, catalogue.shape[1]), np.float32)
     for part in np.array_split(vectors, count // 10_000 + 1):
         shares = rng.dirichlet([1, 1, 1], len(part)).astype(np.float32)
         blend = np.einsum("nk,nkd->nd", shares, catalogue[rng.integers(len(catalogue), size=shares.shape)])
+        blend = catalogue.mean(axis=0) if shapeless else blend
         part[:] = unit(blend + rng.standard_normal((len(part), len(noise)), np.float32) @ noise)
     return vectors
 
@@ -113,12 +116,13 @@ def main():
     )
     parser.add_argument("data", type=Path)
     parser.add_argument("--entries", type=int, default=1_000_000)
+    parser.add_argument("--shapeless", action="store_true")
     parser.add_argument("--peers", action="store_true")
     arguments = parser.parse_args()
 
     rng = np.random.default_rng(0)
     catalogue, offsets = real_descriptors(arguments.data)
-    vectors = invent(catalogue, arguments.entries, rng)
+    vectors = invent(catalogue, arguments.entries, rng, arguments.shapeless)
     queries = unit(vectors[rng.integers(len(vectors), size=QUERIES)] + rng.choice(offsets, QUERIES))
     truth = [
         set(np.argpartition(-scores, TOP)[:TOP])

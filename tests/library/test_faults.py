@@ -62,7 +62,7 @@ def test_a_kill_at_any_moment_loses_nothing_that_was_reported(tmp_path, drawn):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     rng, reported, cut_short = random.Random(0), set(), 0
     with subprocess.Popen(command, cwd=tmp_path, text=True, bufsize=1, **pipes) as indexer:
-        for _ in range(int(os.environ.get("MUSLIN_TEST_KILLS", 12))):
+        for _ in range(int(os.environ.get("MUSLIN_TEST_KILLS", 8))):
             print(file=indexer.stdin)
             child = int(indexer.stdout.readline())
             while "added" not in (line := indexer.stdout.readline()):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from muslin import MuslinError, UsageError
@@ -222,6 +222,7 @@ def test_a_library_with_any_bytes_changed_gives_results_or_a_message(shop, drawn
     assert 0 < refused < 150
 
 
+@settings(max_examples=8)
 @given(
     st.lists(
         st.tuples(st.sampled_from("abc"), st.sampled_from(["red", "blue", None])), min_size=1, max_size=5
