@@ -3,11 +3,13 @@
 import cv2
 import numpy as np
 
-from muslin.garment.mend import shaded
 from muslin.garment.panels import Cut
-from muslin.garment.sew import Draft, Layout
-from muslin.garment.stages import run_stage
+from muslin.garment.sew import Draft, Layout, inside_of
+from muslin.garment.stages import VIEW, run_stage
 from muslin.model import Model
+
+# How much light is lost in each place.
+_INSIDE, _BACK_COLLAR, _SEAM, _FLANK = 0.21, 0.07, 0.14, 0.12
 
 
 def finish(
@@ -15,9 +17,31 @@ def finish(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The garment's colours, which run on past its outline, and its coverage."""
     size = (sewn.shape[1], sewn.shape[0])
-    maps = run_stage(model, draft=drafted.guides[None])
-    colours = shaded(sewn, maps["gain"][0, 0], cv2.merge(list(255 * maps["offset"][0])))
-    return colours, layout.shapes([panel.outline for panel in cut.panels], size)
+    correction = cv2.merge(list(255 * run_stage(model, draft=drafted.guides[None])["correction"][0]))
+    evened = cv2.add(sewn, cv2.resize(correction, size), dtype=cv2.CV_8U)
+    lit = cv2.multiply(evened, cv2.cvtColor(light(cut, layout, size), cv2.COLOR_GRAY2RGB), scale=1 / 255)
+    return lit, layout.shapes([panel.outline for panel in cut.panels], size)
+
+
+def light(cut: Cut, layout: Layout, size: tuple[int, int]) -> np.ndarray:
+    """From 0 to 255: the shadows of any garment on a dummy, drawn at full size so that they are crisp."""
+    body = [panel.outline for panel in cut.panels if not panel.sleeve]
+    flanks = np.zeros(VIEW[::-1], np.uint8)
+    for outlines in (body, *([panel.outline] for panel in cut.panels if panel.sleeve)):
+        shape = layout.shapes(outlines, VIEW)
+        rounded = cv2.convertScaleAbs(
+            255 - cv2.GaussianBlur(shape, (0, 0), 3.5, sigmaY=0.5), alpha=2 * _FLANK
+        )
+        cv2.copyTo(rounded, shape, flanks)
+    inside = inside_of(cut, layout, size)
+    if cut.back_collar:
+        band = layout.shapes([cut.back_collar.outline], size)
+        inside = cv2.addWeighted(inside, 1, band, _BACK_COLLAR / _INSIDE - 1, 0)
+    lines = cv2.addWeighted(inside, _INSIDE, layout.lines(cut.seams, size), _SEAM, 0)
+    shadow = cv2.add(
+        cv2.resize(cv2.blur(flanks, (3, 3)), size), cv2.blur(lines, (size[1] // 500 + 1 | 1,) * 2)
+    )
+    return 255 - shadow
 
 
 def on_white(colours: np.ndarray, alpha: np.ndarray) -> np.ndarray:

@@ -105,10 +105,9 @@ def flatten_part(
     filled = cv2.resize(~drafted.seen * np.uint8(255), page, interpolation=cv2.INTER_NEAREST)
     seen = drafted.seen.sum() / max(np.count_nonzero(drafted.alpha), 1)
     confidence = float(parsed.certainty[part] * min(seen / 0.8, 1))
+    picture = letterbox(on_white(colours, alpha), size)
     alpha, filled = (letterbox(mask, size, 0) for mask in (alpha, filled * (alpha > 127)))
-    return Flattened(
-        letterbox(on_white(colours, alpha), size), part.category, round(confidence, 3), alpha, filled
-    )
+    return Flattened(picture, part.category, round(confidence, 3), alpha, filled)
 
 
 def cut_out_part(

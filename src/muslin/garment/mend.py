@@ -35,7 +35,7 @@ class Mending:
         """Mend the picture that this was planned on, or the same picture at any other size."""
         kept = cv2.resize(self.kept, picture.shape[1::-1])
         copy = _copied(picture, self.moves, self.flipped)
-        return cv2.blendLinear(picture, shaded(copy, self.gain, self.tint), kept, 1 - kept)
+        return cv2.blendLinear(picture, _shaded(copy, self.gain, self.tint), kept, 1 - kept)
 
 
 def _copied(picture: np.ndarray, moves: np.ndarray, flipped: np.ndarray) -> np.ndarray:
@@ -49,7 +49,7 @@ def _copied(picture: np.ndarray, moves: np.ndarray, flipped: np.ndarray) -> np.n
     return cv2.remap(picture, moves, None, flags, borderMode=cv2.BORDER_REPLICATE)
 
 
-def shaded(picture: np.ndarray, gain: np.ndarray, offset: np.ndarray) -> np.ndarray:
+def _shaded(picture: np.ndarray, gain: np.ndarray, offset: np.ndarray) -> np.ndarray:
     """`gain * picture + offset` in 8 bits, for maps of any size."""
     gain, offset = (
         cv2.resize(m.astype(np.float32), picture.shape[1::-1]) for m in (cv2.merge([gain] * 3), offset)

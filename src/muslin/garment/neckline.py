@@ -28,6 +28,7 @@ def front_neckline(
     worn_at: Callable[[np.ndarray], np.ndarray],
     neck: np.ndarray,
     deepest: float,
+    lapels: bool = False,
 ) -> tuple[np.ndarray, float]:
     """The neckline from one neck point to the other, and how far off the axis it was found."""
     rows = np.arange(neck[1], max(deepest, neck[1] + 0.05), _STEP)
@@ -36,7 +37,13 @@ def front_neckline(
     open_votes = np.array([0.3, 1, 0.08, 0.05, *[1] * (len(Part) - 4)], np.float32)
     votes = np.where(own, np.float32(-1), open_votes[parse.parts])
     totals = looked_up(votes, places).cumsum(axis=0)
-    shapes = np.array(list(product(np.linspace(0.75, 1.1, 4) * max(neck[0], 0.08), _POWERS, _SHIFTS)))
+    shapes = np.array(
+        list(
+            product(
+                np.linspace(0.75, 1.1, 4) * max(neck[0], 0.08), _POWERS[:1] if lapels else _POWERS, _SHIFTS
+            )
+        )
+    )
     half_width, power, shift = shapes.T[..., None]
     profiles = _depths(_COLUMNS - shift, half_width, power)
     ends = (np.arange(len(rows))[:, None, None] * profiles).astype(int)

@@ -14,6 +14,7 @@ class Panel:
     """... and where each lies on the canvas."""
     usable: np.ndarray
     """The canvas's pixels that show this panel."""
+    sleeve: bool = False
     stiffness: float = 0.002
     """The higher, the less the warp bends to meet its points."""
 

@@ -37,10 +37,12 @@ class Layout:
 
     def shapes(self, outlines: list[np.ndarray], size: tuple[int, int]) -> np.ndarray:
         """The coverage of those outlines, from 0 to 255."""
-        mask = np.zeros(size[::-1], np.uint8)
+        # OpenCV's own smoothing fattens a shape and leaves its edge ragged.
+        double = (2 * size[0], 2 * size[1])
+        mask = np.zeros(double[::-1], np.uint8)
         for outline in outlines:
-            cv2.fillPoly(mask, [self.polygon(outline, size)], 255, cv2.LINE_AA, _SUBPIXEL_BITS)
-        return mask
+            cv2.fillPoly(mask, [self.polygon(outline, double)], 255, cv2.LINE_8, _SUBPIXEL_BITS)
+        return resize(mask, size)
 
     def lines(self, lines: tuple[np.ndarray, ...], size: tuple[int, int]) -> np.ndarray:
         drawn = [self.polygon(line, size) for line in lines]
@@ -70,13 +72,17 @@ def draft(parse: Parse, cut: Cut, layout: Layout) -> Draft:
     alpha = layout.shapes([panel.outline for panel in cut.panels], VIEW)
     picture, seen = np.zeros((VIEW[1], VIEW[0], 3), np.uint8), np.zeros(VIEW[::-1], np.uint8)
     pure = purely_cloth(parse.picture, np.any([panel.usable for panel in cut.panels], axis=0))
-    inside = cv2.min(_inside(cut, layout, VIEW), alpha)
+    inside = cv2.min(inside_of(cut, layout, VIEW), alpha)
     for panel in cut.layers:
         box, places, mask = _placed(panel, layout, VIEW)
         cv2.copyTo(_sampled(parse.picture, places), mask, picture[box])
         shown = looked_up(panel.usable & pure, places)
         # The opening shows skin, so only what wholly covers it counts there.
-        shown &= (mask == 255) if panel is cut.back_collar else (inside[box] == 0)
+        shown &= (
+            cv2.erode(mask, np.ones((3, 1), np.uint8)) == 255
+            if panel is cut.back_collar
+            else (inside[box] == 0)
+        )
         cv2.copyTo(shown, mask, seen[box])
     known = seen > 0
     if not known.any():
@@ -107,7 +113,7 @@ def sew(
     return drafted.mending.apply(picture)
 
 
-def _inside(cut: Cut, layout: Layout, size: tuple[int, int]) -> np.ndarray:
+def inside_of(cut: Cut, layout: Layout, size: tuple[int, int]) -> np.ndarray:
     above = [] if cut.opening is None else [np.vstack([cut.opening, cut.opening[[-1, 0]] - (0, 1)])]
     return layout.shapes(above, size)
 
@@ -127,7 +133,9 @@ def _placed(
     coarse = panel.worn_at(layout.from_page(grid.reshape(-1, 2), size)).reshape(grid.shape).astype(np.float32)
     places = cv2.resize(coarse, None, fx=step, fy=step)[step : step + extent[1], step : step + extent[0]]
     box = (slice(start[1], end[1]), slice(start[0], end[0]))
-    return box, places, layout.shapes([panel.outline], size)[box]
+    corners = layout.polygon(panel.outline, size) - (start << _SUBPIXEL_BITS)
+    mask = cv2.fillPoly(np.zeros(extent[::-1], np.uint8), [corners], 255, cv2.LINE_AA, _SUBPIXEL_BITS)
+    return box, places, mask
 
 
 def _sampled(picture: np.ndarray, places: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:

@@ -13,7 +13,7 @@ from muslin.garment.bottoms import Fall, fall
 from muslin.garment.neckline import back_collar, front_neckline
 from muslin.garment.panels import Cut, Panel, at_shares, both_halves, curve, mirrored
 from muslin.garment.parse import Parse
-from muslin.garment.parts import Joint, Part
+from muslin.garment.parts import BOTTOMS, Joint, Part
 from muslin.garment.pattern import ARMHOLE, ARMPIT, HEM, HEM_CENTRE, NECK, SHOULDER, WAIST
 from muslin.garment.spans import across, limb_mask, reach, spans
 from muslin.garment.stages import run_stage
@@ -52,6 +52,11 @@ def cut_top(parse: Parse, body: Body, part: Part, model: Model) -> Cut:
     skirt = (
         fall(parse, body, own & ~(sleeves & (depth > 0.4)), _WAISTLINE, landmarks[WAIST, 0]) if long else None
     )
+    if not long and (bare := _bare_midriff(parse, body, own)):
+        # The tailor allows for a tucked hem, but this one is in plain view.
+        lower, top = [*pattern.SIDE[1:], *pattern.HEMLINE[1:]], landmarks[ARMPIT, 1]
+        share = np.clip((bare + 0.04 - top) / max(landmarks[HEM_CENTRE, 1] - top, 0.1), 0.25, 1)
+        landmarks[lower, 1] = top + share * (landmarks[lower, 1] - top)
     return top_panels(parse, body, part, landmarks, answer["posture"][0], skirt)
 
 
@@ -77,7 +82,9 @@ def top_panels(
         return marks[[index for indices in runs for index in indices]]
 
     deepest = _JACKET_CLOSES_AT if part is Part.JACKET else min(0.62, marks[HEM, 1] - 0.1)
-    opening, shift = front_neckline(parse, own, partial(_worn_at, body, posture), marks[NECK], deepest)
+    opening, shift = front_neckline(
+        parse, own, partial(_worn_at, body, posture), marks[NECK], deepest, part is Part.JACKET
+    )
     worn_at = partial(_worn_at, body, posture + 0.8 * shift * np.eye(len(posture))[4])
 
     sleeve_area = cv2.contourArea(
@@ -109,6 +116,8 @@ def top_panels(
     for arm, end in zip(_arms(body), ends, strict=True):
         # A sleeve in front of the body is the right cloth in the wrong place.
         usable &= ~limb_mask(body, own.shape, arm, 0.36 * limb_length(arm), end * sleeved, 0.085)
+    if not skirt:
+        usable &= ~_tucked_hem(parse, body, own, hem[-1, 1])
     seams = [opening]
     if part is Part.JACKET:
         panels = [_jacket_front(body, half * (s, 1), flat, worn, usable, s) for s in SIDES]
@@ -138,6 +147,28 @@ def _arms(body: Body) -> list[np.ndarray]:
 
 def _worn_at(body: Body, posture: np.ndarray, flat: np.ndarray) -> np.ndarray:
     return body.to_canvas(posed_points(flat, posture))
+
+
+def _worn_hem(body: Body, own: np.ndarray) -> float:
+    x, y = body.from_canvas(np.argwhere(own)[::7, ::-1]).T
+    middle = y[abs(x) < 0.15]
+    return float(np.percentile(middle, 98)) if len(middle) else np.inf
+
+
+def _bare_midriff(parse: Parse, body: Body, own: np.ndarray) -> float | None:
+    """The level of the hem, if skin shows right across below it and then a waistband."""
+    hem = min(_worn_hem(body, own), 2)
+    grid = np.dstack(np.meshgrid(np.linspace(-0.15, 0.15, 9), hem + np.array([0.04, 0.4])))
+    near, far = looked_up(parse.parts, body.to_canvas(grid))
+    return hem if (near == Part.SKIN).mean() > 0.8 and np.isin(far, BOTTOMS).any() else None
+
+
+def _tucked_hem(parse: Parse, body: Body, own: np.ndarray, hem: float) -> np.ndarray:
+    """The bunched cloth just above a waistband, where the garment goes on below it."""
+    if _worn_hem(body, own) > hem - 0.1:
+        return np.zeros_like(own)
+    below = np.isin(parse.parts, (*BOTTOMS, Part.ACCESSORY))
+    return cv2.dilate(below.view(np.uint8), np.ones((int(0.07 * body.trunk_px) + 1, 3)), anchor=(1, 0)) > 0
 
 
 def _jacket_front(
@@ -180,7 +211,12 @@ def _sleeve(
     head = marks[[SHOULDER, ARMHOLE]] * (side, 1)
     flat = np.vstack([head, rails.reshape(-1, 2) * (side, 1)])
     return Panel(
-        outline * (side, 1), flat, np.vstack([worn_at(head), worn.reshape(-1, 2)]), own, stiffness=0.03
+        outline * (side, 1),
+        flat,
+        np.vstack([worn_at(head), worn.reshape(-1, 2)]),
+        own,
+        sleeve=True,
+        stiffness=0.03,
     )
 
 

@@ -22,9 +22,8 @@ from muslin.training.losses import Adversarial, Content, FeatureMatching, GanLos
 from muslin.training.networks.discriminators import PatchGan
 from muslin.training.optimizers import Adam, Cosine, Optimizer
 from muslin.training.pictures import fingerprint, split_pairs
-from muslin.training.recipe import Recipe
+from muslin.training.recipe import Recipe, starting_file
 from muslin.training.task import Batch, Example, Task, Terms
-from muslin.training.train import _starting_file as starting_file
 
 _MOST_VALIDATED = 48
 
@@ -129,10 +128,12 @@ class FlattenTask(Task):
 
     def _pages(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The finished draft and its target, both on white."""
-        gain, offset = self.model.finisher(batch["draft"])
+        correction = self.model.finisher(batch["draft"])
         layers = batch["draft"].permute(0, 3, 1, 2) / 255
         alpha = layers[:, 3:4]
-        return (gain * layers[:, :3] + offset - 1) * alpha + 1, (batch["target"] - 1) * alpha + 1
+        return ((layers[:, :3] + correction) * batch["light"] - 1) * alpha + 1, (
+            batch["target"] - 1
+        ) * alpha + 1
 
     def validate(self) -> dict[str, float]:
         batch = self.collate(self.checks)
@@ -159,7 +160,7 @@ class FlattenTask(Task):
         outputs = {
             "view": ("parts", "joints", "scene"),
             "stance": ("landmarks", "posture"),
-            "draft": ("gain", "offset"),
+            "draft": ("correction",),
         }
         conventions = {
             "sizes": {"view": VIEW, "stance": STANCE, "draft": VIEW},

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from muslin.garment.body import Body, find_body
+from muslin.garment.finish import light
 from muslin.garment.mend import spread
 from muslin.garment.sew import draft
 from muslin.garment.stages import VIEW
@@ -53,10 +54,12 @@ def finisher_lesson(match: Match, rng: np.random.Generator | None = None) -> Exa
             recoloured(flat, hues),
         )
     target = _within_reach(guides, spread(flat.astype(np.float32), core), core)
+    lit = light(cut, match.layout, VIEW)
     if rng is not None and rng.random() < 0.5:
-        guides, target = guides[:, ::-1], target[:, ::-1]
+        guides, target, lit = guides[:, ::-1], target[:, ::-1], lit[:, ::-1]
     return {
         "draft": np.ascontiguousarray(guides),
+        "light": (lit[None] / 255).astype(np.float32),
         "target": (target.transpose(2, 0, 1) / 255).astype(np.float32),
     }
 

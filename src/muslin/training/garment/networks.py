@@ -97,9 +97,9 @@ def _plain(given: int, width: int, stride: int = 1) -> nn.Sequential:
 
 
 class Finisher(nn.Module):
-    """A draft -> a gain and an offset for each pixel, which turn the body's shading into a catalogue's.
+    """A draft -> what to add to it so that the body's shading becomes a catalogue's.
 
-    Being maps, they apply at any size, and so the photo's own detail passes through them.
+    The correction is smooth, so it applies at any size and leaves the photo's own weave and print alone.
     """
 
     def __init__(self) -> None:
@@ -117,8 +117,7 @@ class Finisher(nn.Module):
                 nn.init.kaiming_normal_(module.weight, 0.5)
         nn.init.zeros_(self.last.weight)
 
-    def forward(self, draft: Tensor) -> tuple[Tensor, Tensor]:
-        """Finished is `gain * picture + offset`, with the picture from 0 to 1."""
+    def forward(self, draft: Tensor) -> Tensor:
         x = draft.permute(0, 3, 1, 2).float() / 255
         picture, alpha = x[:, :3], x[:, 3:4]
         colour = (picture * alpha).mean((2, 3), keepdim=True) / (alpha.mean((2, 3), keepdim=True) + 1e-4)
@@ -134,10 +133,14 @@ class Finisher(nn.Module):
         y = self.up8(by8 + _smoothly_doubled(y))
         y = self.up4(by4 + _smoothly_doubled(y))
         y = self.up2(by2 + _smoothly_doubled(y)).float()
-        # The gain never falls so far that a print could be painted out.
-        gain = 1 + 0.55 * y[:, :1].tanh()
         paint = 0.3 * y[:, 1:2] * (colour + 0.1) + 0.05 * y[:, 2:] + 0.05 * context[:, 96:]
-        return gain, colour * (1 - gain) + paint
+        # It may take out only about half of any contrast, so it cannot paint over a print.
+        correction = (0.55 * y[:, :1].tanh() * (picture - colour) + paint) * alpha
+        return _blurred(correction) / (_blurred(alpha) + 1e-3)
+
+
+def _blurred(x: Tensor) -> Tensor:
+    return functional.avg_pool2d(functional.avg_pool2d(x, 5, 1, 2), 5, 1, 2)
 
 
 def _smoothly_doubled(x: Tensor) -> Tensor:
@@ -152,4 +155,4 @@ class Flattener(nn.Module):
         self.parser, self.tailor, self.finisher = Parser(), Tailor(), Finisher()
 
     def forward(self, view: Tensor, stance: Tensor, draft: Tensor) -> tuple[Tensor, ...]:
-        return *self.parser(view), *self.tailor(stance), *self.finisher(draft)
+        return *self.parser(view), *self.tailor(stance), self.finisher(draft)
