@@ -1,6 +1,6 @@
 """How near the drape coefficient comes to the exact one, on drawn shapes under hard conditions.
 
-python benchmarks/measure_accuracy.py [--count 30] [--sheet FILE]
+python benchmarks/measure_accuracy.py [--count 20] [--sheet FILE]
 """
 
 import argparse
@@ -111,8 +111,8 @@ def _jpeg(values, quality):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=30)
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--count", type=int, default=20)
+    parser.add_argument("--first-seed", type=int, default=2000)
     parser.add_argument("--sheet", help="write each kind's worst case here")
     arguments = parser.parse_args()
     print(

@@ -41,6 +41,12 @@ def test_the_area_of_a_drawn_shape_is_found(kind):
         assert coefficient(picture, Tester(mm_per_pixel=scale)) == pytest.approx(exact, abs=allowed)
 
 
+@pytest.mark.parametrize(("kind", "seed"), [("pale with dark disk", 1016), ("grainy ground", 1023)])
+def test_specks_beside_a_faint_hem_and_grain_that_reaches_the_edge_do_not_mislead(kind, seed):
+    picture, scale, _, exact = DRAWN["draw"](kind, seed)
+    assert coefficient(picture, Tester(mm_per_pixel=scale)) == pytest.approx(exact, abs=0.005)
+
+
 def with_thread(picture):
     return cv2.line(picture.copy(), (170, 170), (339, 150), 0, 1)
 

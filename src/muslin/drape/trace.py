@@ -25,6 +25,7 @@ _SMALLEST_AREA_PX = 150
 # A disk covers a quarter of a 360 mm specimen; anything much smaller inside a shape is a print or a pin.
 _NESTED_SHARE = 0.15
 _MOST_PATCHES = 8
+_LEAST_CONTRAST = 3
 
 
 @dataclass(frozen=True)
@@ -135,13 +136,14 @@ def _trace_photo(pixels: np.ndarray) -> tuple[list[Shape], bool]:
         outer = [contour for i, contour in enumerate(contours) if tree[0, i, 3] < 0]
         rough, open_ones = _sort_out(outer, edges.shape, _PHOTO)
         if any(_leads_off(outline, outer, edges.shape) for outline in rough):
-            return [], True
+            cut_off = True
+            continue
         shapes = []
         for outline in rough:
             shape = _shape(_snapped(small, outline, 2, 7, floor, 0.12))
             if shape.is_wavy:
                 shape = _shape(_snapped(small, follow_hem(small, outline), 2, 2, floor, 0.5))
-            if _is_round(shape.outline, _PHOTO):
+            if _is_round(shape.outline, _PHOTO) and (not shape.is_wavy or _stands_out(small, shape.outline)):
                 shapes.append(_rescaled(shape, small.shape, pixels.shape))
         shapes = _nested(shapes)
         hems = [(contour + 0.5) * pixels.shape[0] / small.shape[0] for contour in open_ones]
@@ -161,10 +163,9 @@ def _edge_maps(pixels: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, flo
     longest = max(pixels.shape[:2])
     for side in sorted({min(side, longest) for side in _PHOTO_SIDES}, reverse=True):
         small = fit_within(pixels, (side, side))
-        values = small.astype(np.float32)
-        fine = _slope(values, 1.2)
-        # Uneven light and soft shadows slope alike at both scales, so they cancel.
-        sharp = fine - _slope(values, 4)
+        fine = _slope(small.astype(np.float32), 1.2)
+        # Uneven light and soft shadows slope too, but an edge is a narrow ridge of slope.
+        sharp = cv2.morphologyEx(fine, cv2.MORPH_TOPHAT, np.ones((9, 9), np.uint8))
         noise = float(np.quantile(fine[::3, ::3], 0.3))
         for floor in max(3 * noise, 0.6) * np.array([1, 2.5, 6]):
             edges = _without_specks((sharp > floor).view(np.uint8), side / 25)
@@ -253,6 +254,15 @@ def _is_round(outline: np.ndarray, limits: _Limits) -> bool:
     even = geometry.resampled(outline, 1)
     fine, broad = (geometry.smoothed(even, sigma) for sigma in (1.5, max(1.5, 0.035 * reach.mean())))
     return geometry.perimeter(fine) < (1 + limits.most_ragged) * geometry.perimeter(broad)
+
+
+def _stands_out(pixels: np.ndarray, outline: np.ndarray) -> bool:
+    """Whether the outline is a much steeper edge than most of the ground around it has."""
+    slope, middle = _slope(pixels.astype(np.float32), 1.2), geometry.centroid(outline)
+    rings = middle + np.multiply.outer((1, 1.08, 1.12, 1.16, 1.2), outline - middle)
+    x, y = np.rint(rings).astype(int).transpose(2, 0, 1)
+    hem, *ground = slope[y.clip(0, len(slope) - 1), x.clip(0, slope.shape[1] - 1)]
+    return bool(np.quantile(hem, 0.6) > _LEAST_CONTRAST * np.quantile(ground, 0.7))
 
 
 def _is_cut_off(shapes: list[Shape], open_ones: list[np.ndarray], size: tuple[int, ...]) -> bool:
