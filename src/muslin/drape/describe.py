@@ -18,6 +18,8 @@ DESCRIPTOR = "drape-hem-1"
 FRAMING_UNIT = 0.015
 
 _BAND_CENTRES = (1, 2, 3, 4, 5.5, 7.2, 9.5, 12.5, 16.5, 22, 30, 40)
+# A few times the power that pixel steps put into a band, so that they do not stand out in an empty one.
+_POWER_FLOOR = 4e-6
 _STEPS_IN_RADIUS = 120
 # In those steps. At any finer scale, curvature shows the picture's pixels more than the cloth.
 _CURVATURE_SIGMAS = (4.5, 9)
@@ -60,7 +62,7 @@ def hem_statistics(silhouette: Silhouette) -> np.ndarray:
             reach(radii).mean(),
             *np.quantile(reach(radii), (0.02, 0.15, 0.5, 0.85, 0.98)),
             # The fourth root of a power scatters about equally whatever its size.
-            *np.array(bands) ** 0.25,
+            *(np.array(bands) + _POWER_FLOOR) ** 0.25,
             *_slice_means(fine),
             *_slice_means(broad),
             *(np.average(hem_reach, weights=np.maximum(side * (fine - 1), 0) + 1e-3) for side in (1, -1)),
