@@ -95,6 +95,3 @@ def resolve_recipe(
 def _with(recipe: Recipe, changes: Mapping[str, Any]) -> Recipe:
     # A length in epochs would go unheard beside the recipe's own count of steps.
     return override(recipe, {"steps": 0, **changes} if "epochs" in changes else changes)
-
-
-_starting_file = starting_file
