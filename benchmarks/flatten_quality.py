@@ -25,9 +25,7 @@ if __name__ == "__main__":
     pairs = Path(sys.argv[1]) / "tryoff"
     result = muslin.evaluate(pairs, *sys.argv[2:], learned=["dists"])
     for method, row in result.scores.items():
-        print(
-            f"{method:16} DISTS x 100 {100 * row['dists']:.1f}  SSIM {row['ssim']:.3f}  PSNR {row['psnr']:.1f}"
-        )
+        print(f"{method:16} DISTS {100 * row['dists']:.1f}  SSIM {row['ssim']:.3f}  PSNR {row['psnr']:.1f}")
     white = {pair.name for pair in find_pairs(pairs, "test").pairs if is_white(read_rgb(pair.target))}
     for name, wanted in (("white on white", True), ("the rest", False)):
         scores = [case.scores["model"]["dists"] for case in result.cases if (case.name in white) == wanted]

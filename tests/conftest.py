@@ -1,5 +1,7 @@
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -7,6 +9,10 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from typer.testing import CliRunner
+
+import muslin
+from muslin.cli import app
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -49,5 +55,23 @@ def cli(tmp_path):
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
         assert "Traceback" not in done.stderr, done.stderr
         return Run(done.returncode, done.stdout, done.stderr)
+
+    return run
+
+
+@pytest.fixture
+def run_examples(tmp_path, monkeypatch):
+    """Run a page's `sh` and `python` blocks, in order, in a fresh folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(page):
+        text = (Path(__file__).parents[1] / page).read_text("utf-8")
+        for language, code in re.findall(r"```(sh|python)\n(.*?)```", text, re.S):
+            if language == "python":
+                exec(code, {"muslin": muslin})
+                continue
+            for line in code.splitlines():
+                done = CliRunner().invoke(app, shlex.split(line)[1:], catch_exceptions=False)
+                assert done.exit_code == 0, done.output
 
     return run

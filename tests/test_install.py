@@ -1,4 +1,4 @@
-"""The package as a user gets it: from a wheel or a git URL, outside the checkout, with no torch and no network."""
+"""The package as a user gets it from a git URL: outside the checkout, with no torch and no network."""
 
 import shutil
 import subprocess

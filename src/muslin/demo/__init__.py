@@ -14,7 +14,7 @@ from muslin.pictures.sheet import contact_sheet
 
 def run_demo(folder: Path) -> Path:
     """Write the inputs, the results and the sheet, and return the sheet's path."""
-    photo, silhouette = dressed_figure(), _silhouette()
+    photo, silhouette = dressed_figure(), drawn_silhouette()
     pictures = {
         "photo": photo,
         "flattened": flatten(photo).picture,
@@ -28,7 +28,7 @@ def run_demo(folder: Path) -> Path:
     return folder / "demo.png"
 
 
-def _silhouette() -> np.ndarray:
+def drawn_silhouette() -> np.ndarray:
     """The shadow of a drape with seven uneven folds, black on white as a tester gives it."""
     turn = np.linspace(0, 2 * np.pi, 720, endpoint=False)
     folds = np.sin(7 * turn + 0.8 * np.sin(2 * turn) + 0.4 * np.cos(3 * turn))

@@ -1,23 +1,81 @@
 """A garment's descriptor: a unit vector, near to that of the same garment in another picture."""
 
-import cv2
 import numpy as np
 
-from muslin.model import ModelSource
-from muslin.pictures import PictureSource, read_rgb, resize
+from muslin.errors import MuslinError
+from muslin.garment.catalogue import catalogue_mask, framed, page_colour
+from muslin.garment.flatten import cut_out_part, flatten_part, look_at
+from muslin.garment.outfit import check_kind, chosen_garment
+from muslin.garment.parse import Parse
+from muslin.garment.parts import Scene
+from muslin.model import Model, ModelSource, load_model
+from muslin.pictures import PictureSource, fit_within, letterbox, read_rgb
+
+SWATCH = (144, 192)
+"""The size of what the descriptor sees: RGB, then the garment's coverage."""
+_DETAIL = (2 * SWATCH[0], 2 * SWATCH[1])
 
 
 def descriptor_name() -> str:
-    return "garment-colours"
+    """Changes with the weights, so that a library never mixes two descriptors."""
+    return f"garment-{_describer().fingerprint}"
 
 
 def describe_catalogue(picture: PictureSource) -> np.ndarray:
-    middle = resize(read_rgb(picture, 64), (48, 64))[20:44, 16:32]
-    counts = cv2.calcHist([np.ascontiguousarray(middle)], [0, 1, 2], None, [6] * 3, [0, 256] * 3).ravel()
-    return np.sqrt(counts / counts.sum()).astype(np.float32)
+    """The descriptor of a catalogue's picture, whether that shows the garment alone or worn."""
+    photo, parsed, model = look_at(picture, _DETAIL, None)
+    try:
+        return describe_swatches(swatches(photo, parsed, None, model))
+    except MuslinError:
+        # The user has said that it is a garment, even if it is of no kind that the parser knows.
+        on_its_page = page_swatch(photo)
+        return describe_swatches([whole_swatch(photo) if on_its_page is None else on_its_page])
 
 
 def describe_query(
     photo: PictureSource, garment: str | None = None, raw: bool = False, model: ModelSource = None
 ) -> np.ndarray:
-    return describe_catalogue(photo)
+    """The descriptor of the "top", "bottom" or "dress" in a photo, or else of its main garment."""
+    check_kind(garment)
+    if raw:
+        return describe_swatches([whole_swatch(read_rgb(photo, SWATCH[1]))])
+    pixels, parsed, loaded = look_at(photo, _DETAIL, model)
+    return describe_swatches(swatches(pixels, parsed, garment, loaded))
+
+
+def describe_swatches(views: list[np.ndarray], model: ModelSource = None) -> np.ndarray:
+    """One descriptor for several views of a garment."""
+    joined = _describer(model).run(swatch=np.stack(views))["descriptor"].sum(axis=0)
+    return joined / np.linalg.norm(joined)
+
+
+def swatches(photo: np.ndarray, parsed: Parse, garment: str | None, model: Model) -> list[np.ndarray]:
+    """A flat garment's one view; or a worn one flattened, and then as it is worn."""
+    part = chosen_garment(parsed, garment)
+    if parsed.scene is Scene.FLAT and (on_its_page := page_swatch(photo)) is not None:
+        return [on_its_page]
+    as_it_is = np.dstack(cut_out_part(photo, parsed, part, SWATCH))
+    if parsed.scene is Scene.FLAT:
+        return [as_it_is]
+    flat = flatten_part(photo, parsed, part, _DETAIL, model)
+    return [np.dstack(framed(flat.picture, flat.alpha, SWATCH)), as_it_is]
+
+
+def page_swatch(picture: np.ndarray) -> np.ndarray | None:
+    """The garment on a plain page, whose outline is then known exactly; else None."""
+    picture = fit_within(picture, (512, 512))
+    page = page_colour(picture)
+    mask = None if page is None else catalogue_mask(picture, page)
+    if mask is None or mask.mean() < 0.05:
+        return None
+    return np.dstack(framed(picture, mask * np.uint8(255), SWATCH))
+
+
+def whole_swatch(picture: np.ndarray) -> np.ndarray:
+    return np.dstack(
+        [letterbox(picture, SWATCH), letterbox(np.full(picture.shape[:2], 255, np.uint8), SWATCH, 0)]
+    )
+
+
+def _describer(model: ModelSource = None) -> Model:
+    return load_model(model, "describe", ("describe",))

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from muslin.errors import MuslinError, UsageError
 from muslin.files import PICTURE_SUFFIXES, find_inputs
-from muslin.garment.describe_next import SWATCH, page_swatch, swatches
+from muslin.garment.describe import SWATCH, page_swatch, swatches
 from muslin.garment.flatten import SIZE, look_at
 from muslin.model import Card, Model, load_model
 from muslin.pairs import Pair
@@ -208,12 +208,12 @@ def _disturbed(swatch: np.ndarray, hues: np.ndarray, rng: np.random.Generator, m
 
 
 RECIPE = DescribeRecipe(
-    steps=1000,
+    steps=700,
     batch_size=3,
     optimizer=Adam(learning_rate=6e-4, weight_decay=0.02),
     schedule=Cosine(),
     average=0.99,
-    validate_every=250,
+    validate_every=175,
     keep="latest",
     storage="float16",
 )

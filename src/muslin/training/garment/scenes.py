@@ -137,7 +137,8 @@ def _dyed(view: View, rng: np.random.Generator) -> View:
 
 def _backdrop(entries: list[Entry], rng: np.random.Generator) -> np.ndarray:
     """A studio wall, or a strip of a real picture from beside its subject."""
-    entry = entries[rng.integers(len(entries))]
+    drawn = [entries[index] for index in rng.integers(len(entries), size=5)]
+    entry = next((entry for entry in drawn if entry.set == "street"), drawn[0])
     picture, parts = _pixels(entry.picture, entry.parts)
     left, _, width, _ = cv2.boundingRect(parts)
     strip = picture[:, :left] if rng.random() < 0.5 else picture[:, left + width :]
