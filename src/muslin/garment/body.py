@@ -32,6 +32,10 @@ class Body:
     def trunk_px(self) -> float:
         return float(np.hypot(*self.frame[:, 0]))
 
+    @property
+    def arms(self) -> list[np.ndarray]:
+        return [self.limb(Joint.SHOULDER, side) for side in SIDES]
+
     def to_canvas(self, points: np.ndarray) -> np.ndarray:
         return points @ self.frame[:, :2].T + self.frame[:, 2]
 

@@ -1,12 +1,11 @@
 """Find a top's front neckline: the neat curve that best parts cloth from what shows above it."""
 
-from collections.abc import Callable
 from itertools import product
 
 import numpy as np
 
 from muslin.garment.body import looked_up
-from muslin.garment.panels import Panel, at_shares
+from muslin.garment.panels import Panel, WornAt, at_shares
 from muslin.garment.parse import Parse
 from muslin.garment.parts import Part
 
@@ -25,7 +24,7 @@ def _depths(x: np.ndarray, half_width: np.ndarray | float, power: np.ndarray | f
 def front_neckline(
     parse: Parse,
     own: np.ndarray,
-    worn_at: Callable[[np.ndarray], np.ndarray],
+    worn_at: WornAt,
     neck: np.ndarray,
     deepest: float,
     lapels: bool = False,
@@ -54,9 +53,7 @@ def front_neckline(
     return line, float(shapes[best, 2])
 
 
-def back_collar(
-    back: np.ndarray, front: np.ndarray, worn_at: Callable[[np.ndarray], np.ndarray], own: np.ndarray
-) -> Panel | None:
+def back_collar(back: np.ndarray, front: np.ndarray, worn_at: WornAt, own: np.ndarray) -> Panel | None:
     """The band along the back of the neck, cut from the one along the front. None if that hides it."""
     if front[:, 1].max() < back[:, 1].max() + 2 * _BAND:
         return None

@@ -1,8 +1,14 @@
 """A flat garment as panels of cloth, each of which knows where it lies on the wearer."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+
+CURVE_STEPS = 8
+
+WornAt = Callable[[np.ndarray], np.ndarray]
+"""Takes points of the flat garment to the canvas."""
 
 
 @dataclass(frozen=True)
@@ -56,13 +62,13 @@ def both_halves(right: np.ndarray) -> np.ndarray:
     return np.vstack([mirrored(right[:0:-1]), right])
 
 
-def curve(points: np.ndarray, steps: int = 8) -> np.ndarray:
-    """A smooth line through the points, with `steps` pieces between each two."""
+def curve(points: np.ndarray) -> np.ndarray:
+    """A smooth line through the points, with CURVE_STEPS pieces between each two."""
     chords = np.diff(points, axis=0)
     lengths = np.hypot(*chords.T)[:, None] + 1e-9
     inner = (chords[:-1] + chords[1:]) / (lengths[:-1] + lengths[1:])
     headings = np.vstack([chords[:1] / lengths[:1], inner, chords[-1:] / lengths[-1:]])
-    t = np.linspace(0, 1, steps, endpoint=False)[:, None, None]
+    t = np.linspace(0, 1, CURVE_STEPS, endpoint=False)[:, None, None]
     bend = (
         t * (1 - t) * ((1 - t) * (headings[:-1] * lengths - chords) - t * (headings[1:] * lengths - chords))
     )

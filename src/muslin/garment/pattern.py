@@ -3,7 +3,12 @@
 A sleeveless top has the same landmarks, with those of the sleeve lying on the armhole.
 """
 
+from dataclasses import dataclass
+
+import cv2
 import numpy as np
+
+from muslin.garment.panels import CURVE_STEPS, both_halves, curve
 
 BACK_NECK, NECK, NECK_BASE, SHOULDER, ARMHOLE, ARMPIT, WAIST, HEM, HEM_CENTRE = 0, 2, 3, 5, 6, 7, 9, 11, 13
 CUFF_OUTER, CUFF, CUFF_INNER = 18, 19, 20
@@ -20,8 +25,55 @@ OVERARM = (SHOULDER, 14, 15, 16, 17, CUFF_OUTER)
 CUFFLINE = (CUFF_OUTER, CUFF, CUFF_INNER)
 UNDERARM = (CUFF_INNER, 21, 22, 23, ARMPIT)
 
+_SMALLEST_SLEEVE = 0.007
+_NARROWEST_SLEEVE = 0.055
+
 PAGE_SHARE = (0.82, 0.88)
 """A catalogue scales a garment to this share of the page's width or height, whichever binds."""
+
+
+@dataclass(frozen=True)
+class Outline:
+    """The right half of a top as smooth lines, which follow one another from the neck down."""
+
+    landmarks: np.ndarray
+    back: np.ndarray
+    shoulder: np.ndarray
+    armhole: np.ndarray
+    side: np.ndarray
+    hem: np.ndarray
+    sleeve: np.ndarray
+    """A closed line, or an empty one."""
+
+    @classmethod
+    def through(cls, landmarks: np.ndarray) -> "Outline":
+        marks = landmarks.copy()
+        marks[[BACK_NECK, HEM_CENTRE], 0] = 0
+
+        def run(*runs: tuple[int, ...]) -> np.ndarray:
+            return marks[[index for indices in runs for index in indices]]
+
+        area = cv2.contourArea(run(OVERARM, (CUFF,), UNDERARM, (ARMHOLE,)).astype(np.float32))
+        sleeved = area > max(_SMALLEST_SLEEVE, _NARROWEST_SLEEVE * np.ptp(run(OVERARM)[:, 1]))
+        # Lines that meet without a corner are drawn as one, then cut apart at the third landmark.
+        third = 2 * CURVE_STEPS
+        over = curve(run(SHOULDER_LINE, OVERARM[1:] if sleeved else ()))
+        back, hem = (curve(both_halves(run(line)))[third:] for line in (BACK_NECKLINE, HEMLINE[::-1]))
+        armhole = curve(run(ARMHOLE_SEAM))
+        sleeve = np.vstack([over[third:], curve(run(CUFFLINE)), curve(run(UNDERARM)), armhole[::-1]])
+        return cls(
+            marks,
+            back,
+            over[: third + 1],
+            armhole,
+            curve(run(SIDE)),
+            hem[::-1],
+            sleeve if sleeved else sleeve[:0],
+        )
+
+    @property
+    def trunk(self) -> np.ndarray:
+        return np.vstack([self.back, self.shoulder, self.armhole, self.side, self.hem])
 
 
 def on_page(outline: np.ndarray, size: tuple[int, int]) -> tuple[float, np.ndarray]:

@@ -5,9 +5,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from muslin.garment.body import SIDES, Body, limb_length, strip
+from muslin.garment.body import Body, limb_length, strip
 from muslin.garment.parse import Parse
-from muslin.garment.parts import Joint, Part
+from muslin.garment.parts import Part
 from muslin.garment.stages import STANCE
 from muslin.pictures import resize
 
@@ -15,6 +15,8 @@ CORNER = np.array([-0.75, -0.45])
 """The stance's top left corner, in trunk lengths."""
 PIXELS_A_TRUNK = 48
 POSTURE_TERMS = 7
+TURN = 4
+"""The term that moves the middle of the chest."""
 _GARMENT, _SKIN, _UNKNOWN, _OTHER = 1, 2, 3, 4
 
 
@@ -37,8 +39,9 @@ def stance(parse: Parse, body: Body, own: np.ndarray) -> np.ndarray:
     cv2.polylines(skeleton, [joints[[4, 2, 0, 1, 3, 5]], joints[[6, 7]]], False, 1, 4)
     offsets = np.linspace(-0.375, 0.375, STANCE[0]) * body.trunk_px
     distances = np.linspace(-0.4, 1.45, 2 * STANCE[1])
-    arms = [body.limb(Joint.SHOULDER, side) for side in SIDES]
-    straight = np.hstack([strip(codes, arm, distances * limb_length(arm), offsets, _UNKNOWN) for arm in arms])
+    straight = np.hstack(
+        [strip(codes, arm, distances * limb_length(arm), offsets, _UNKNOWN) for arm in body.arms]
+    )
     layers = [*(trunk == code for code in (_GARMENT, _SKIN, _UNKNOWN, _OTHER)), skeleton > 0]
     layers += [straight == _GARMENT, straight == _SKIN]
     return np.dstack([resize(layer.view(np.uint8) * 255, STANCE) for layer in layers])

@@ -13,9 +13,9 @@ from muslin.garment.parse import CANVAS, Parse, Window, parse
 from muslin.garment.parts import TOPS, Part, Scene
 from muslin.garment.pattern import SHOULDER
 from muslin.garment.sew import Layout
+from muslin.garment.sleeves import sleeve_share
 from muslin.garment.stages import VIEW
 from muslin.garment.stance import stance
-from muslin.garment.tops import sleeve_share
 from muslin.model import Model
 from muslin.pairs import Pair
 from muslin.pictures import encode_picture, letterbox, read_grey, read_rgb, resize
