@@ -17,9 +17,7 @@ from muslin.files import atomic_path
 SAMPLE = 65_536
 """Vectors enough to learn the groups from."""
 
-_RECALL = 0.98
-# Real photos stray further from the catalogue than the trial queries do.
-_MARGIN = 1.25
+_RECALL = 0.975
 _TRIAL_QUERIES = 200
 _TRIAL_TOP = 10
 _ROUNDS = 6
@@ -45,7 +43,8 @@ class Clusters:
         share = 1.0 if allowed is None else max(int(np.count_nonzero(allowed)), 1) / len(allowed)
         # Fewer admitted rows, or more wanted, put the last wanted one further away.
         probes = math.ceil(self.probes[0] * math.sqrt(max(1, count / (2 * _TRIAL_TOP))) / share)
-        groups = np.argsort(-(self.centres @ query))[:probes]
+        distances = -(self.centres @ query)
+        groups = np.argpartition(distances, min(probes, len(distances) - 1))[:probes]
         # Products of 16-bit integers take a quarter of the instructions that floats do.
         weights = query * self.steps
         whole = np.rint(weights * (4095 / max(np.abs(weights).max(), 1e-20))).astype(np.int16)
@@ -104,7 +103,7 @@ def build_clusters(
     # A shift that all codes share changes no ranking. The margin is for values that the sample lacks.
     middles = (sample.max(axis=0) + sample.min(axis=0)) / 2
     steps = 1.1 * np.maximum(np.ptp(sample, axis=0), 1e-3) / 254
-    centres = _k_means(sample, min(round(2 * math.sqrt(count)), len(sample) // 16 + 1), rng)
+    centres = _k_means(sample, min(round(4 * math.sqrt(count)), len(sample) // 16 + 1), rng)
     trials = _trial_queries(sample, rng)
 
     ids, groups = np.empty(count, np.int64), np.empty(count, np.int64)
@@ -128,9 +127,7 @@ def build_clusters(
         steps=steps,
         centres=centres,
         starts=np.searchsorted(groups[order], np.arange(len(centres) + 1)).astype(np.int64),
-        probes=np.array(
-            [min(math.ceil(_MARGIN * (np.quantile(needed, _RECALL) + 1)), len(centres))], np.int64
-        ),
+        probes=np.array([int(np.quantile(needed, _RECALL)) + 1], np.int64),
         ids=ids[order],
         codes=codes[order],
     )
