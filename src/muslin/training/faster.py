@@ -92,8 +92,8 @@ def _replace(
 def _winograd(conv: _Convolution) -> str:
     add, source = conv.add, conv.padded()
     # The runtime folds this at load, so the file keeps its plain weights.
-    weights = add("Gemm", np.kron(_OF_WEIGHTS, _OF_WEIGHTS), add("Reshape", conv.weight, [-1, 9]), transB=1)
-    weights = add("Reshape", weights, [16, conv.outputs, conv.inputs])
+    spread = np.kron(_OF_WEIGHTS, _OF_WEIGHTS).reshape(16, 3, 3)
+    weights = add("Einsum", spread, conv.weight, equation="kyx,oiyx->koi")
 
     sides = add("Shape", source, start=2)
     planes = add("Reshape", source, conv.join([-1, 1], sides))
