@@ -73,9 +73,12 @@ def spread(values: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 def plan_mending(picture: np.ndarray, seen: np.ndarray, wanted: np.ndarray) -> Mending:
     """How to fill the pixels that are wanted but not seen."""
-    # Half size is four times as quick, but would lose the phase of a fine print.
+    # A smaller search is quicker, but a fine print would lose its phase.
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
-    step = 1 if np.median(cv2.blur(cv2.absdiff(grey, cv2.blur(grey, (5, 5))), (7, 7))[seen]) > 9 else 2
+    inner = cv2.erode(seen.view(np.uint8), np.ones((7, 7), np.uint8)) > 0
+    contrast = cv2.blur(cv2.absdiff(grey, cv2.blur(grey, (5, 5))), (7, 7))[inner if inner.any() else seen]
+    usual_contrast, most_contrast = np.percentile(contrast, (50, 97))
+    step = 1 if usual_contrast > 9 else 2 if most_contrast > 5 else 4
     size = (seen.shape[1] // step, seen.shape[0] // step)
     colours = resize(picture, size).astype(np.float32)
     cover = resize(seen.view(np.uint8) * 255, size)
@@ -121,7 +124,7 @@ def _moves(
     sound = cv2.erode(known.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
     for _ in range(_ROUNDS):
         rows, columns = np.nonzero(holes & ~filled)
-        if not len(rows):
+        if len(rows) <= 0.01 * holes.sum():
             break
         best = _costs(grey, looks, expected, filled, sound, holes & ~filled, offsets).argmin(axis=0)
         y = (rows + offsets[best, 1]).clip(0, height - 1)
@@ -182,18 +185,15 @@ def _costs(
     # A busy print's local colour says little, while a mismatch in it costs much.
     weights, dearth = np.array([[0.3, 0.3, 0.3, 0.5]], np.float32) / (1 + contrast / 30), 25 + contrast
     costs = np.empty((len(offsets), len(chosen)), np.float32)
+    unmet = dearth * (lacking + 0.7 * here)
     for index, (x, y) in enumerate(offsets + (left + _FURTHEST, top + _FURTHEST)):
         there, shifted, its_looks = (
             a[y : y + height, x : x + width] for a in (padded if index else mirrored)
         )
-        met = (
-            2 * cv2.absdiff(own, shifted) * here
-            + cv2.transform(cv2.absdiff(its_looks, hoped), weights) * lacking
-        )
-        cost = there * met + (1 - there) * (dearth * (lacking + 0.7 * here))
-        costs[index] = (
-            cv2.blur(cost, (17, 17)).ravel()[chosen]
-            + 0.5 * cost.mean()
-            + 0.5 * dearth * (1 - cv2.blur(there, (3, 3)).ravel()[chosen])
-        )
+        # Known pixels must match what the offset would put there, and holes must get the look hoped for.
+        met = cv2.transform(cv2.absdiff(its_looks, hoped), weights) * lacking
+        met += 2 * cv2.absdiff(own, shifted) * here
+        cost = np.where(there, met, unmet)
+        near = cv2.addWeighted(cv2.blur(cost, (17, 17)), 1, cv2.blur(there, (3, 3)), -dearth / 2, 0)
+        costs[index] = near.take(chosen) + cv2.mean(cost)[0] / 2
     return costs

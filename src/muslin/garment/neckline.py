@@ -30,7 +30,7 @@ def front_neckline(
     lapels: bool = False,
 ) -> tuple[np.ndarray, float]:
     """The neckline from one neck point to the other, and how far off the axis it was found."""
-    rows = np.arange(neck[1], max(deepest, neck[1] + 0.05), _STEP)
+    rows = np.arange(neck[1], np.clip(deepest, neck[1] + 0.05, neck[1] + 1), _STEP)
     places = worn_at(np.dstack(np.meshgrid(_COLUMNS, rows)))
     # Hair and scarves may hide either, so they hardly vote.
     open_votes = np.array([0.3, 1, 0.08, 0.05, *[1] * (len(Part) - 4)], np.float32)
@@ -45,8 +45,10 @@ def front_neckline(
     )
     half_width, power, shift = shapes.T[..., None]
     profiles = _depths(_COLUMNS - shift, half_width, power)
-    ends = (np.arange(len(rows))[:, None, None] * profiles).astype(int)
-    merits = totals[ends, np.arange(len(_COLUMNS))].sum(axis=2) - 150 * abs(shift.T) - 2 * (power.T != 2)
+    ends = np.arange(len(rows), dtype=np.float32)[:, None, None] * profiles.astype(np.float32)
+    cells = ends.astype(np.int16) * np.int16(len(_COLUMNS)) + np.arange(len(_COLUMNS), dtype=np.int16)
+    merits = totals.take(cells, mode="clip") @ np.ones(len(_COLUMNS), np.float32)
+    merits = merits - 150 * abs(shift.T) - 2 * (power.T != 2)
     depth, best = np.unravel_index(merits.argmax(), merits.shape)
     x = -np.cos(np.linspace(0, np.pi, 33)) * shapes[best, 0]
     line = np.column_stack([x, neck[1] + max(depth * _STEP, 0.035) * _depths(x, *shapes[best, :2])])

@@ -72,21 +72,25 @@ class Parse:
 
 def parse(photo: np.ndarray, model: Model) -> Parse:
     window = Window.around(0, 0, photo.shape[1], photo.shape[0])
-    chances, joints, scenes = _look(model, [window.cut(photo, VIEW)])
-    if scenes[0].argmax() != Scene.FLAT:
-        window = _round_main_person(window, chances[0]) or window
     picture = window.cut(photo, CANVAS)
-    view = resize(picture, VIEW)
-    chances, joints, scenes = _look(model, [view, view[:, ::-1]])
-    found = cv2.resize(chances[0] + chances[1][:, ::-1], VIEW) / 2
+    looks = _look(model, [resize(picture, VIEW)])
+    if looks[2].argmax() != Scene.FLAT and (closer := _round_main_person(window, looks[0][0])):
+        window, picture = closer, closer.cut(photo, CANVAS)
+        looks = _look(model, [resize(picture, VIEW)])
+    # The mirror image gives a second opinion.
+    chances, joints, scenes = map(
+        np.concatenate, zip(looks, _look(model, [resize(picture, VIEW)[:, ::-1]]), strict=True)
+    )
+    found = (chances[0] + chances[1][:, ::-1]) / 2
     mirrored = joints[1, np.arange(JOINT_COUNT) ^ 1]
     places = _joints(joints[0] + mirrored[:, _mirrored_cells()])
     scene = Scene(int(scenes.sum(axis=0).argmax()))
     if scene is Scene.WORN and np.isfinite(places[Joint.ANKLE : Joint.ANKLE + 2]).any():
+        found = cv2.resize(found, VIEW)
         _look_closer(model, photo, window, found, places)
     found = _one_outfit(found)
     parts = _main_figure(snap_to_edges(picture, found))
-    small: np.ndarray = cv2.resize(parts, VIEW, interpolation=cv2.INTER_NEAREST_EXACT).ravel()
+    small: np.ndarray = cv2.resize(parts, found.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT).ravel()
     own = found.reshape(-1, len(Part))[np.arange(small.size), small]
     certainty = np.bincount(small, own, len(Part)) / np.bincount(small, minlength=len(Part)).clip(1)
     certainty *= scenes[:, scene].mean()
@@ -138,7 +142,7 @@ def _round_main_person(window: Window, chances: np.ndarray) -> Window | None:
     figure = _main_figure((chances[..., Part.BACKGROUND] < 0.5).astype(np.uint8))
     left, top, width, height = np.array(cv2.boundingRect(figure)) * window.height / len(figure)
     closer = Window.around(window.left + left, window.top + top, width, height, 1.08)
-    return closer if 0.05 * window.height < closer.height < 0.93 * window.height else None
+    return closer if 0.05 * window.height < closer.height < 0.85 * window.height else None
 
 
 def _look_closer(

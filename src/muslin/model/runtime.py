@@ -39,7 +39,7 @@ class Model:
         self.path = path
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
-        # joblib sets this in its workers, so that together they use each core once.
+        # A batch sets this in its workers, so that together they use each core once.
         options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "0"))
         # Spinning threads would take the cores from the picture work between two runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")

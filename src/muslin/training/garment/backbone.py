@@ -28,7 +28,7 @@ def imagenet_input(pixels: Tensor) -> Tensor:
     """8-bit RGB pictures with channels last, as networks trained on ImageNet expect them."""
     mean = torch.tensor((123.675, 116.28, 103.53), device=pixels.device)
     spread = torch.tensor((58.395, 57.12, 57.375), device=pixels.device)
-    return ((pixels.float() - mean) / spread).permute(0, 3, 1, 2)
+    return (pixels.permute(0, 3, 1, 2).float() - mean[:, None, None]) / spread[:, None, None]
 
 
 class _Separable(nn.Module):

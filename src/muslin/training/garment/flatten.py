@@ -128,7 +128,9 @@ class FlattenTask(Task):
 
     def _pages(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The finished draft and its target, both on white."""
-        correction = self.model.finisher(batch["draft"])
+        correction = nn.functional.interpolate(
+            self.model.finisher(batch["draft"]), VIEW[::-1], mode="bilinear"
+        )
         layers = batch["draft"].permute(0, 3, 1, 2) / 255
         alpha = layers[:, 3:4]
         return ((layers[:, :3] + correction) * batch["light"] - 1) * alpha + 1, (

@@ -99,7 +99,7 @@ def _plain(given: int, width: int, stride: int = 1) -> nn.Sequential:
 class Finisher(nn.Module):
     """A draft -> what to add to it so that the body's shading becomes a catalogue's.
 
-    The correction is smooth, so it applies at any size and leaves the photo's own weave and print alone.
+    The correction has a quarter of the size, so it applies to any page and leaves the weave and print alone.
     """
 
     def __init__(self) -> None:
@@ -136,11 +136,7 @@ class Finisher(nn.Module):
         paint = 0.3 * y[:, 1:2] * (colour + 0.1) + 0.05 * y[:, 2:] + 0.05 * context[:, 96:]
         # It may take out only about half of any contrast, so it cannot paint over a print.
         correction = (0.55 * y[:, :1].tanh() * (picture - colour) + paint) * alpha
-        return _blurred(correction) / (_blurred(alpha) + 1e-3)
-
-
-def _blurred(x: Tensor) -> Tensor:
-    return functional.avg_pool2d(functional.avg_pool2d(x, 5, 1, 2), 5, 1, 2)
+        return functional.avg_pool2d(correction, 4) / (functional.avg_pool2d(alpha, 4) + 1e-3)
 
 
 def _smoothly_doubled(x: Tensor) -> Tensor:
