@@ -117,6 +117,13 @@ def test_each_fabric_is_named_once_by_its_subfolder_and_found_however_it_is_turn
     assert names(mill.search(together, 1)) == ["denim"]
 
 
+@pytest.mark.parametrize("pattern", ["*", "*/0.png"])
+def test_fabrics_keep_their_folders_names_when_a_shell_has_expanded_them(tmp_path, captures, drawn, pattern):
+    with Library(tmp_path / "mill") as mill:
+        results = mill.index(fabrics=captures.glob(pattern), tester=drawn.tester)
+    assert set(names(results)) == {"chiffon", "denim", "poplin"}
+
+
 def test_a_capture_keeps_its_scale_and_its_fabric_when_named_again(mill, captures, drawn, tmp_path):
     drawn.drape("poplin", mm_per_pixel=1).save(closer := tmp_path / "lawn.png")
     assert statuses(mill.index(fabrics=closer, tester=Tester(mm_per_pixel=1))) == {"lawn": "added"}

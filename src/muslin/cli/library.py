@@ -94,11 +94,6 @@ def index(
         ray=ray,
         progress=partial(_report_indexing, as_json=as_json),
     )
-    if kind == "fabrics" and sum(path.is_dir() for path in paths or ()) > 1:
-        print(
-            "note: only subfolders name fabrics. To name them by these folders, give the one above.",
-            file=sys.stderr,
-        )
     counts = Counter(result.status for result in results)
     done = ", ".join(f"{count} {status}" for status, count in counts.items()) or "nothing added"
     print(f"{folder}: {done}; it holds {len(library)}.", file=sys.stderr if as_json else sys.stdout)

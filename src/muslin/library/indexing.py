@@ -69,13 +69,17 @@ def find_sources(pictures: Pictures, kind: Kind, skip: Iterable[PathName]) -> li
             for number, picture in enumerate(given if isinstance(given, list) else [given])
         ]
     else:
-        named = [pictures] if isinstance(pictures, str | os.PathLike) else pictures
+        named = [*map(Path, [pictures] if isinstance(pictures, str | os.PathLike) else pictures)]
+        # What a shell makes of `captures/*` or `captures/*/*.jpg` must name fabrics as `captures` does.
+        named_folders = {path.resolve() for path in named if path.is_dir()}
+        homes = {path.parent.resolve() for path in named if not path.is_dir()}
+        naming = {folder for group in (named_folders, homes) if len(group) > 1 for folder in group}
         folders: dict[str, list[Path]] = defaultdict(list)
         sources = []
-        for item in find_inputs(map(Path, named), PICTURE_SUFFIXES):
+        for item in find_inputs(named, PICTURE_SUFFIXES):
             name, note = item.relative.stem, None
-            if kind == "fabrics" and item.relative.parent.name:
-                name = item.relative.parent.name
+            if kind == "fabrics" and (item.relative.parent.name or item.path.parent.resolve() in naming):
+                name = item.relative.parent.name or item.path.parent.resolve().name
                 if item.path.parent not in (alike := folders[name]):
                     note = (
                         f"its folder is named like {alike[0]}, so both count as one fabric."
