@@ -62,7 +62,7 @@ def _zoomed(pixels: np.ndarray, middle: np.ndarray, zoom: float) -> np.ndarray:
     shift = _SIDE / 2 + scale / 2 - (middle + 0.5) * zoom
     matrix = np.array([[scale[0], 0, shift[0]], [0, scale[1], shift[1]]])
     return cv2.warpAffine(
-        resize(pixels, (smaller[0], smaller[1])), matrix, (_SIDE, _SIDE), borderValue=(160, 160, 160)
+        resize(pixels, (smaller[0], smaller[1])), matrix, (_SIDE, _SIDE), borderValue=(255, 255, 255)
     )
 
 
