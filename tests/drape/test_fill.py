@@ -142,4 +142,4 @@ def test_real_silhouettes_get_their_folds_where_their_meshes_have_them(data):
             data / "cusick/silhouettes" / path.parent.name / f"{path.stem}.jpg", tester
         ).picture
         correlations.append(skirt_correlation(picture, view.shaded, skirt_of(view, tester) & (picture > 0)))
-    assert np.mean(correlations) > 0.6
+    assert np.mean(correlations) > 0.72

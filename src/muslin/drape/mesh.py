@@ -2,7 +2,6 @@
 
 import io
 import os
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -131,7 +130,7 @@ def _decode(path: Path) -> Mesh:
         content = content.decode("utf-8-sig", "replace").encode()
     try:
         # Loading from memory leaves the file no folder from which to name materials or buffers.
-        with warnings.catch_warnings(action="ignore"):
+        with np.errstate(all="ignore"):
             scene = trimesh.load_scene(
                 io.BytesIO(content), path.suffix[1:].lower(), process=False, skip_materials=True
             )

@@ -1,6 +1,8 @@
 """Meshes as training examples: the true surface along rays, and an outline with a real picture's faults."""
 
 import hashlib
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,7 +66,14 @@ def drapes_of(datasets: list[DataSet], split: str) -> list[tuple[DataSet, DrapeP
     ]
 
 
-def survey_pair(dataset: DataSet, pair: DrapePair) -> Surveyed:
+def survey_all(drapes: list[tuple[DataSet, DrapePair]]) -> list[Surveyed]:
+    """Read every mesh once, so that steps never wait for one and a bad one stops the run at its start."""
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+        return list(pool.map(_survey_pair, drapes))
+
+
+def _survey_pair(drape: tuple[DataSet, DrapePair]) -> Surveyed:
+    dataset, pair = drape
     try:
         return survey(dataset.mesh(pair), dataset.tester)
     except MuslinError as error:

@@ -1,7 +1,6 @@
 """Train the fill model, from nothing or from the shipped one."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -84,13 +83,13 @@ class FillTask(Task):
         if not training or not held:
             raise UsageError(f"{data}: there are too few drapes to train and validate on. Give 10 or more.")
         self.examples = len(training)
-        self._surveyed = cache(lambda index: examples.survey_pair(*training[index]))
-        self._held = [examples.survey_pair(*drape) for drape in held[:: 1 + len(held) // _VALIDATED_DRAPES]]
+        self._training = examples.survey_all(training)
+        self._held = examples.survey_all(held[:: 1 + len(held) // _VALIDATED_DRAPES])
         rng = np.random.default_rng(0)
         self._validation = [examples.example(drape, rng, recipe.noise) for drape in self._held]
 
     def example(self, index: int, rng: np.random.Generator) -> Example:
-        return examples.example(self._surveyed(index), rng, self.recipe.noise)
+        return examples.example(self._training[index], rng, self.recipe.noise)
 
     def _errors(self, batch: Batch) -> Terms:
         """Each example's mean error over its skirt, in the network's own units."""
