@@ -81,7 +81,7 @@ def read_mesh(
         raise UsageError(f"--unit {unit}: use {', '.join(UNITS_MM)}.")
     if up is not None and up not in UP_AXES:
         raise UsageError(f"--up {up}: use {', '.join(UP_AXES)}.")
-    mesh = _decode(Path(source))
+    mesh = decode_mesh(Path(source))
     upright = mesh.vertices @ np.transpose(UP_AXES[up or _find_up(mesh)])
     in_mm = Mesh(upright * UNITS_MM[unit or _find_unit(upright, tester)], mesh.faces)
     return Mesh(in_mm.vertices - _disk_centre(in_mm, tester), mesh.faces)
@@ -113,7 +113,7 @@ def write_mesh(path: Path | str, mesh: Mesh) -> None:
     write_bytes(Path(path), encode_mesh(mesh, Path(path).suffix))
 
 
-def _decode(path: Path) -> Mesh:
+def decode_mesh(path: Path) -> Mesh:
     import trimesh
 
     if path.suffix.lower() not in MESH_SUFFIXES:

@@ -12,7 +12,7 @@ KINDS = {"top": (*TOPS, Part.JACKET), "bottom": BOTTOMS, "dress": (Part.DRESS,)}
 _LEAST_AREA = 0.012
 _LEAST_SHARE = 0.06
 # Any lone object is a little like a flat garment, while a person is hard to mistake.
-_LEAST_CERTAINTY = {Scene.WORN: 0.35, Scene.FLAT: 0.72, Scene.NOTHING: 1.0}
+_LEAST_CERTAINTY = {Scene.WORN: 0.35, Scene.FLAT: 0.8, Scene.NOTHING: 1.0}
 
 
 def check_kind(garment: str | None) -> None:

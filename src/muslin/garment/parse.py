@@ -17,7 +17,7 @@ JOINT_CELL = 8
 CANVAS = (288, 384)
 
 # What a further garment must gain in log-likelihood, per pixel of the person, to count as worn.
-_COST_OF_A_GARMENT = 0.03
+_COST_OF_A_GARMENT = 0.04
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from muslin.drape.mesh import UNITS_MM, Mesh
-from muslin.drape.mesh import _decode as decode_mesh
+from muslin.drape.mesh import UNITS_MM, Mesh, decode_mesh
 from muslin.drape.scan.camera import length, lens_for, moved, ray_grid, unit
 from muslin.drape.scan.clouds import read_cloud
 from muslin.drape.scan.depth import read_depth

@@ -1,0 +1,33 @@
+"""A sheet of 48 unpicked results: the first seven of each category, in the order of the test photos' names.
+
+Usage: python benchmarks/flatten_sheet.py DATA SHEET.png
+"""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import muslin
+from muslin.garment.parts import GARMENTS, TOPS
+from muslin.pictures import read_rgb, write_picture
+from muslin.pictures.sheet import contact_sheet
+
+
+def first_results(photos, parts):
+    found = {part.category: [] for part in parts}
+    for photo in sorted(photos):
+        with suppress(muslin.MuslinError):
+            for result in muslin.flatten_outfit(photo, size=(288, 384)):
+                found.get(result.category, []).append((read_rgb(photo), result.picture))
+        if all(len(results) >= 7 for results in found.values()):
+            break
+    return [picture for results in found.values() for pair in results[:7] for picture in pair]
+
+
+if __name__ == "__main__":
+    data = Path(sys.argv[1])
+    pictures = first_results(data.glob("tryoff/test/image/*.jpg"), TOPS)
+    pictures += first_results(data.glob("parsing/photo/*1.jpg"), GARMENTS[len(TOPS) :])
+    write_picture(
+        sys.argv[2], contact_sheet([pictures[:96][i : i + 14] for i in range(0, 96, 14)], (192, 256))
+    )
