@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from muslin.model import load_model
 from muslin.pictures import read_grey, read_rgb
 
 ROOT = Path(__file__).parents[1]
@@ -71,6 +72,13 @@ def test_the_wheel_holds_every_file_of_the_package_and_under_24_mb_of_weights(in
     tracked = run("git", "ls-tree", "-r", "--name-only", "HEAD", "muslin", cwd=ROOT / "src").stdout.split()
     assert tracked and not [name for name in tracked if not (installed / name).is_file()]
     assert sum(path.stat().st_size for path in installed.glob("muslin/model/weights/*")) < 24e6
+
+
+@pytest.mark.parametrize("name", ["flatten", "fill", "describe"])
+def test_a_shipped_card_credits_its_data_and_names_no_folder(name):
+    card = load_model(None, name).card
+    assert card.data and card.scores
+    assert not [value for value in card.recipe.values() if isinstance(value, str) and "/" in value]
 
 
 @pytest.mark.parametrize(

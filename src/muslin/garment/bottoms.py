@@ -31,8 +31,7 @@ def fall(parse: Parse, body: Body, own: np.ndarray, top: float, waist: float | N
     knees, ankles = (body.joints[pair : pair + 2].mean(axis=0) for pair in (Joint.KNEE, Joint.ANKLE))
     start = body.to_canvas(np.array([0, top]))
     bones = np.array([start, knees, ankles + (knees - start) * 0.1])
-    depths = body.from_canvas(np.argwhere(own)[:, ::-1])[:, 1]
-    length = max(np.percentile(depths, 99) - top if len(depths) else 0, 0.35)
+    length = _hanging_length(own, bones, unit)
     if (own[:-2] & ~parse.in_photo[2:]).sum() > 0.5 * unit:
         length = max(length + 0.1, 0.85)
     levels = np.linspace(0, length, 12)
@@ -59,6 +58,15 @@ def fall(parse: Parse, body: Body, own: np.ndarray, top: float, waist: float | N
     return Fall(
         side, hem, flat.reshape(-1, 2), across(bones, levels[rows] * unit, offsets * unit).reshape(-1, 2)
     )
+
+
+def _hanging_length(own: np.ndarray, bones: np.ndarray, unit: float) -> float:
+    """Down to where the cloth is still nearly as wide as above. Narrower rows are stockings taken for it."""
+    levels = np.linspace(0, 2.1, 85)
+    widths = np.nan_to_num(np.diff(spans(own, bones, levels * unit, 0.75 * unit))[:, 0])
+    above = np.maximum.accumulate(widths)
+    votes = np.where(widths > 0.62 * above, 1, -np.sign(above))
+    return max(float(levels[votes.cumsum().argmax()]), 0.35)
 
 
 def _waistband(body: Body, own: np.ndarray) -> float:

@@ -1,13 +1,13 @@
 """Find the main person in a photo: their joints, and the part that each pixel belongs to."""
 
 from dataclasses import dataclass
-from itertools import product
 
 import cv2
 import numpy as np
 
 from muslin.garment.edges import snap_to_edges
-from muslin.garment.parts import JOINT_COUNT, LEGWEAR, TOPS, Joint, Part, Scene
+from muslin.garment.layers import joined_where_alike, one_outfit
+from muslin.garment.parts import JOINT_COUNT, Joint, Part, Scene
 from muslin.garment.stages import VIEW, run_stage
 from muslin.model import Model
 from muslin.pictures import resize
@@ -15,9 +15,6 @@ from muslin.pictures import resize
 PADDING = 128
 JOINT_CELL = 8
 CANVAS = (288, 384)
-
-# What a further garment must gain in log-likelihood, per pixel of the person, to count as worn.
-_COST_OF_A_GARMENT = 0.04
 
 
 @dataclass(frozen=True)
@@ -88,8 +85,9 @@ def parse(photo: np.ndarray, model: Model) -> Parse:
     if scene is Scene.WORN and np.isfinite(places[Joint.ANKLE : Joint.ANKLE + 2]).any():
         found = cv2.resize(found, VIEW)
         _look_closer(model, photo, window, found, places)
-    found = _one_outfit(found)
+    found = one_outfit(found)
     parts = _main_figure(snap_to_edges(picture, found))
+    parts, found = joined_where_alike(picture, parts, found)
     small: np.ndarray = cv2.resize(parts, found.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT).ravel()
     own = found.reshape(-1, len(Part))[np.arange(small.size), small]
     certainty = np.bincount(small, own, len(Part)) / np.bincount(small, minlength=len(Part)).clip(1)
@@ -159,29 +157,3 @@ def _look_closer(
         share = 0.5 * np.minimum(np.arange(size[1]), np.arange(size[1])[::-1]).clip(0, 16)[:, None, None] / 16
         region = found[top : top + size[1], left : left + size[0]]
         region += share * (chances - region)
-
-
-def _one_outfit(chances: np.ndarray) -> np.ndarray:
-    """The same probabilities, for the likeliest set of garments that can be worn together."""
-    chances = chances.copy()
-    for first, second in (TOPS, LEGWEAR):
-        both = chances[..., first] + chances[..., second]
-        leaning = ((chances[..., first] - chances[..., second]) * both).sum()
-        chances[..., first], chances[..., second] = (both, 0) if leaning > 0 else (0, both)
-    clothed = chances[::2, ::2][chances[::2, ::2, Part.T_SHIRT :].sum(axis=2) > 0.5].T
-    if not clothed.size:
-        return chances
-    logs = np.log(clothed + 0.01)
-
-    def merit(outfit: list[Part]) -> float:
-        # A dress is seldom worn with a top or trousers, so the parser must be surer of that.
-        count = len(outfit) + 2 * (Part.DRESS in outfit) * len({*outfit} - {Part.DRESS, Part.JACKET})
-        return logs[outfit].max(axis=0).mean() - _COST_OF_A_GARMENT * count
-
-    choices = product((0, Part.JACKET), (0, *TOPS), (0, *LEGWEAR, Part.SKIRT), (0, Part.DRESS))
-    outfits = [[Part(part) for part in choice if part] for choice in choices if any(choice)]
-    outfit = max((o for o in outfits if not {Part.SKIRT, Part.DRESS} <= {*o}), key=merit)
-    cloth, kept = chances[..., Part.T_SHIRT :].sum(axis=2, keepdims=True), chances[..., outfit] + 1e-6
-    chances[..., Part.T_SHIRT :] = 0
-    chances[..., outfit] = kept * (cloth / kept.sum(axis=2, keepdims=True))
-    return chances

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
+from pathlib import PureWindowsPath
 from statistics import fmean
 from typing import Any
 
@@ -115,7 +116,7 @@ class Loop:
             export = self.task.export()
             recipe = {**export.card.recipe, **settings(self.recipe), "trained_steps": int(row["step"])}
             # The card travels with the model, and the trainer's own folders are nobody else's business.
-            recipe["start"] = self.recipe.start.replace("\\", "/").rpartition("/")[2]
+            recipe |= {name: PureWindowsPath(recipe[name]).name for name in self.recipe.paths}
             card = replace(export.card, recipe=recipe, scores={**export.card.scores, **scores})
             export_model(replace(export, card=card), self.folder.model, self.recipe.storage)
         return scores

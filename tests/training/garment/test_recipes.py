@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -46,7 +47,10 @@ def test_fine_tuning_learns_a_shops_own_cut(shop, tmp_path):
 
 
 def test_the_finisher_trains_against_its_discriminator(shop, tmp_path):
-    muslin.train("flatten", shop, tmp_path, overrides={"steps": 2, "batch_size": 1, "stances": 0})
+    parser = shutil.copy(load_model(None, "flatten").path, tmp_path / "own.onnx")
+    changes = {"steps": 2, "batch_size": 1, "stances": 0, "parser": str(parser)}
+    card = load_model(muslin.train("flatten", shop, tmp_path, overrides=changes).model).card
+    assert card.recipe["parser"] == "own.onnx"
     header = (tmp_path / "log.csv").read_text(encoding="utf-8-sig").splitlines()[0]
     for term in (
         "discriminator.adversarial",
