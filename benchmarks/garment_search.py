@@ -20,17 +20,18 @@ SIZE = (288, 384)
 
 
 def views_of(path, garment=None):
-    """Each kind of query, as RGB with coverage. A photo in which no garment is found stands for them all."""
+    """Each kind of query as a swatch, and the garment's part. With none, the photo stands for all."""
     photo, parsed, model = look_at(path, SIZE, None)
     raw = whole_swatch(photo)
     try:
-        flat, *worn = swatches(photo, parsed, garment, model)
+        part = chosen_garment(parsed, garment)
+        flat, *worn = swatches(photo, parsed, part, model)
     except MuslinError:
-        return dict.fromkeys(("raw photo", "crop", "cut-out", "flattened"), raw)
-    own = parsed.parts == chosen_garment(parsed, garment)
+        return dict.fromkeys(("raw photo", "crop", "cut-out", "flattened"), raw), None
+    own = parsed.parts == part
     left, top, width, height = cv2.boundingRect(own.view(np.uint8))
     crop = whole_swatch(parsed.picture[top : top + height, left : left + width])
-    return {"raw photo": raw, "crop": crop, "cut-out": (worn or [flat])[0], "flattened": flat}
+    return {"raw photo": raw, "crop": crop, "cut-out": (worn or [flat])[0], "flattened": flat}, part
 
 
 def dino():
@@ -66,15 +67,14 @@ def tops(data, with_dino):
     photos = sorted((data / "tryoff/test/image").iterdir())
     flats = [data / "tryoff/test/cloth" / photo.name for photo in photos]
     flats += sorted((data / "tryoff/train/cloth").iterdir())
-    views = [views_of(photo) for photo in photos]
+    views, parts = zip(*map(views_of, photos), strict=True)
     catalogue = [describe_catalogue(flat) for flat in flats]
-    for kind in views[0]:
-        report(f"Muslin, {kind}", [describe_swatches([view[kind]]) for view in views], catalogue)
-    report(
-        "Muslin, flattened and cut-out (the default)",
-        [describe_swatches([v["flattened"], v["cut-out"]]) for v in views],
-        catalogue,
-    )
+    for kinds in (*([kind] for kind in views[0]), ["flattened", "cut-out"]):
+        queries = [
+            describe_swatches([view[kind] for kind in kinds], None if "raw photo" in kinds else part)
+            for view, part in zip(views, parts, strict=True)
+        ]
+        report(f"Muslin, {' and '.join(kinds)}", queries, catalogue)
     if with_dino:
         describe = dino()
         catalogue = [describe(flat) for flat in flats]
@@ -98,8 +98,8 @@ def other_kinds(data):
         for path in sorted(data.glob("parsing/photo/*1.jpg")):
             truth = with_skirts_renamed(street_parts(data / f"parsing/label/{path.stem}.png"))
             if np.isin(truth, parts).sum() > 0.1 * (truth >= Part.T_SHIRT).sum():
-                view = views_of(path, garment)
-                likeness = catalogue @ describe_swatches([view["flattened"], view["cut-out"]])
+                view, part = views_of(path, garment)
+                likeness = catalogue @ describe_swatches([view["flattened"], view["cut-out"]], part)
                 shares.append(np.mean(kinds[np.argsort(-likeness)[:5]] == kind))
         print(
             f"{kind}: {np.mean(shares):.2f} of the top 5 are that kind, for {len(shares)} photos;",

@@ -74,12 +74,13 @@ def doors(photos, silhouettes):
         (["fill"], drapes, lambda p: write_picture("x.png", muslin.fill(p).picture), "fill?format=png"),
         (["measure"], drapes, muslin.measure, "measure"),
         (["search", "shop"], photos, shop.search, "search?library=shop"),
-        (["search", "mill"], drapes, mill.search, "search?library=mill"),
+        (["search", "mill"], {"256x256": drapes["256x256"]}, mill.search, "search?library=mill"),
     ]
     row("Verb", "Input", "Command, cold (s)", "Peak (MB)", "Python, warm (ms)", "HTTP, warm (ms)")
     with served("shop", "mill") as url:
         for verb, inputs, call, route in verbs:
-            for (size, path), repeats in zip(inputs.items(), (7, 7, 1), strict=True):
+            for size, path in inputs.items():
+                repeats = 7 if len(size) < 9 else 1
                 seconds, peak = cold(MUSLIN, *verb, path, repeats=min(repeats, 2))
                 warm = (
                     median_ms(partial(f, path), repeats) for f in (call, partial(post, f"{url}api/{route}"))

@@ -7,13 +7,24 @@ from muslin.garment.catalogue import catalogue_mask, framed, page_colour
 from muslin.garment.flatten import cut_out_part, flatten_part, look_at
 from muslin.garment.outfit import check_kind, chosen_garment
 from muslin.garment.parse import Parse
-from muslin.garment.parts import Scene
+from muslin.garment.parts import LEGWEAR, TOPS, Part, Scene
 from muslin.model import Model, ModelSource, load_model
 from muslin.pictures import PictureSource, fit_within, letterbox, read_rgb
 
 SWATCH = (144, 192)
 """The size of what the descriptor sees: RGB, then the garment's coverage."""
 _DETAIL = (2 * SWATCH[0], 2 * SWATCH[1])
+
+# The network knows mostly tops, so the parser's category has a share too. Categories that it
+# may confuse lie close together: along tops, dresses, skirts and legwear.
+_CATEGORY_SHARE = 0.15
+_CATEGORIES = {
+    **dict.fromkeys((*TOPS, Part.JACKET), (0.9, 0.44, 0, 0)),
+    Part.DRESS: (0.44, 0.8, 0.41, 0),
+    Part.SKIRT: (0, 0.41, 0.8, 0.44),
+    **dict.fromkeys(LEGWEAR, (0, 0, 0.44, 0.9)),
+    None: (0.5, 0.5, 0.5, 0.5),
+}
 
 
 def descriptor_name() -> str:
@@ -25,7 +36,8 @@ def describe_catalogue(picture: PictureSource) -> np.ndarray:
     """The descriptor of a catalogue's picture, whether that shows the garment alone or worn."""
     photo, parsed, model = look_at(picture, _DETAIL, None)
     try:
-        return describe_swatches(swatches(photo, parsed, None, model))
+        part = chosen_garment(parsed, None)
+        return describe_swatches(swatches(photo, parsed, part, model), part)
     except MuslinError:
         # The user has said that it is a garment, even if it is of no kind that the parser knows.
         on_its_page = page_swatch(photo)
@@ -40,18 +52,26 @@ def describe_query(
     if raw:
         return describe_swatches([whole_swatch(read_rgb(photo, SWATCH[1]))])
     pixels, parsed, loaded = look_at(photo, _DETAIL, model)
-    return describe_swatches(swatches(pixels, parsed, garment, loaded))
-
-
-def describe_swatches(views: list[np.ndarray], model: ModelSource = None) -> np.ndarray:
-    """One descriptor for several views of a garment."""
-    joined = _describer(model).run(swatch=np.stack(views))["descriptor"].sum(axis=0)
-    return joined / np.linalg.norm(joined)
-
-
-def swatches(photo: np.ndarray, parsed: Parse, garment: str | None, model: Model) -> list[np.ndarray]:
-    """A flat garment's one view; or a worn one flattened, and then as it is worn."""
     part = chosen_garment(parsed, garment)
+    return describe_swatches(swatches(pixels, parsed, part, loaded), part)
+
+
+def describe_swatches(
+    views: list[np.ndarray], part: Part | None = None, model: ModelSource = None
+) -> np.ndarray:
+    """One descriptor for several views of a garment."""
+    look, category = (
+        _describer(model).run(swatch=np.stack(views))["descriptor"].sum(axis=0),
+        _CATEGORIES[part],
+    )
+    shares = ((look, 1 - _CATEGORY_SHARE), (category, _CATEGORY_SHARE))
+    return np.concatenate(
+        [np.multiply(v, share**0.5 / np.linalg.norm(v)) for v, share in shares], dtype=np.float32
+    )
+
+
+def swatches(photo: np.ndarray, parsed: Parse, part: Part, model: Model) -> list[np.ndarray]:
+    """A flat garment's one view; or a worn one flattened, and then as it is worn."""
     if parsed.scene is Scene.FLAT and (on_its_page := page_swatch(photo)) is not None:
         return [on_its_page]
     as_it_is = np.dstack(cut_out_part(photo, parsed, part, SWATCH))

@@ -17,7 +17,7 @@ from muslin.files import atomic_path
 SAMPLE = 65_536
 """Vectors enough to learn the groups from."""
 
-_RECALL = 0.975
+_RECALL = 0.96
 _TRIAL_QUERIES = 200
 _TRIAL_TOP = 10
 _ROUNDS = 6

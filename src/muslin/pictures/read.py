@@ -4,7 +4,8 @@ import io
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -139,12 +140,28 @@ def _in_srgb(image: Image.Image) -> Image.Image:
         image = (image.convert("RGBA") if image.mode == "P" else image).convert(mode)
     if mode == "L":
         return image
-    if profile:
-        # Viewers show a picture with a broken profile as sRGB.
-        with suppress(ImageCms.PyCMSError):
-            srgb = ImageCms.createProfile("sRGB")
-            image = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
+    if profile and (transform := _to_srgb(profile, mode)):
+        return transform.apply(image)
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+@lru_cache(maxsize=8)
+def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """None for a profile that changes nothing, as most do, or a broken one, which viewers ignore too."""
+    try:
+        transform = ImageCms.buildTransform(
+            io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB", flags=ImageCms.Flags.NOCACHE
+        )
+    except ImageCms.PyCMSError:
+        return None
+    if mode != "RGB":
+        return transform
+    probes = (np.indices((16, 16, 16)).T.reshape(64, 64, 3) * 17).astype(np.uint8)
+    return (
+        transform
+        if cv2.absdiff(np.asarray(transform.apply(Image.fromarray(probes))), probes).max() > 1
+        else None
+    )
 
 
 def _eight_bit(pixels: np.ndarray) -> np.ndarray:

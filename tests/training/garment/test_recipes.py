@@ -67,7 +67,7 @@ def test_a_descriptor_trains_and_runs_without_torch(shop, tmp_path):
     ).model
     swatch = page_swatch(read_rgb(shop / "cloth/0.png"))
     same, other = swatch[:, ::-1], swatch[..., [2, 1, 0, 3]]
-    vector, near, far = (describe_swatches([view], model) for view in (swatch, same, other))
+    vector, near, far = (describe_swatches([view], model=model) for view in (swatch, same, other))
     assert vector @ near > vector @ far + 0.1
 
 

@@ -15,6 +15,7 @@ from muslin.errors import MuslinError, UsageError
 from muslin.files import PICTURE_SUFFIXES, find_inputs
 from muslin.garment.describe import SWATCH, page_swatch, swatches
 from muslin.garment.flatten import SIZE, look_at
+from muslin.garment.outfit import chosen_garment
 from muslin.model import Card, Model, load_model
 from muslin.pairs import Pair
 from muslin.pictures import encode_picture, read_native, read_rgb
@@ -161,14 +162,19 @@ def _views(pairs: list[Pair], model: Model) -> list[Views | None]:
 def _views_of(model: Model, pair: Pair) -> Views | None:
     try:
         photo, flat = pair.read(read_rgb)
-        queries = swatches(*look_at(photo, SIZE, model)[:2], None, model)
+        queries = _of_main_garment(photo, model)
         if pair.source == pair.target and not pair.side_by_side:
             return [encode_picture(view) for view in (queries[0], queries[-1])]
         page = page_swatch(flat)
-        shown = swatches(*look_at(flat, SIZE, model)[:2], None, model)[0] if page is None else page
+        shown = _of_main_garment(flat, model)[0] if page is None else page
     except MuslinError:
         return None
     return [encode_picture(view) for view in (shown, *queries)]
+
+
+def _of_main_garment(picture: np.ndarray, model: Model) -> list[np.ndarray]:
+    pixels, parsed, _ = look_at(picture, SIZE, model)
+    return swatches(pixels, parsed, chosen_garment(parsed, None), model)
 
 
 def _cloth_colours(views: Views) -> np.ndarray:
