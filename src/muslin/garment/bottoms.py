@@ -35,12 +35,12 @@ def fall(parse: Parse, body: Body, own: np.ndarray, top: float, waist: float | N
     if (own[:-2] & ~parse.in_photo[2:]).sum() > 0.5 * unit:
         length = max(length + 0.1, 0.85)
     levels = np.linspace(0, length, 12)
-    (left, right), with_bags = (
+    (left, right), with_covers = (
         spans(mask, bones, np.minimum(levels, 0.9 * length) * unit, 0.75 * unit).T / unit
-        for mask in (own, own | (parse.parts == Part.ACCESSORY))
+        for mask in (own, own | np.isin(parse.parts, (Part.ACCESSORY, Part.JACKET)))
     )
-    # A row says nothing where a bag covers its end, or where a coat leaves less than the hips' width.
-    hidden = (right - left < 0.34) | (np.diff(with_bags, axis=0)[0] > right - left + 0.1)
+    # A row says nothing where a bag or a coat covers its end, or where it is narrower than any hips.
+    hidden = (right - left < 0.34) | (np.diff(with_covers, axis=0)[0] > right - left + 0.1)
     expected = np.interp(levels, (0, 0.3, 2), (0.23, 0.3, 0.36))
     widths = steadied(np.where(hidden, np.nan, right - left) / 2, expected)
     centres = steadied(np.where(hidden, np.nan, right + left) / 2 + 1, np.ones(len(levels)), degree=1) - 1

@@ -13,6 +13,8 @@ from muslin.pictures import PictureSource, fit_within, letterbox, read_rgb
 
 SWATCH = (144, 192)
 """The size of what the descriptor sees: RGB, then the garment's coverage."""
+_METHOD = 1
+"""Goes up with any change here that moves a catalogue picture's vector."""
 _DETAIL = (2 * SWATCH[0], 2 * SWATCH[1])
 
 # The network knows mostly tops, so the parser's category has a share too. Categories that it
@@ -28,8 +30,8 @@ _CATEGORIES = {
 
 
 def descriptor_name() -> str:
-    """Changes with the weights, so that a library never mixes two descriptors."""
-    return f"garment-{_describer().fingerprint}"
+    """Changes with the method and the weights, so that a library never mixes two descriptors."""
+    return f"garment-{_METHOD}-{_describer().fingerprint}"
 
 
 def describe_catalogue(picture: PictureSource) -> np.ndarray:

@@ -123,8 +123,7 @@ def cut_out_part(
 
 def _as_it_is(photo: np.ndarray, parsed: Parse, part: Part, size: tuple[int, int]) -> Flattened:
     page = page_colour(photo)
-    rows, columns = np.ix_(parsed.in_photo.any(axis=1), parsed.in_photo.any(axis=0))
-    own = (parsed.parts[rows, columns] >= Part.T_SHIRT) * np.uint8(255)
+    own = (parsed.parts[parsed.photo_box] >= Part.T_SHIRT) * np.uint8(255)
     alpha = letterbox(cv2.resize(own, photo.shape[1::-1]), size, 0)
     picture = letterbox(photo, size, 255 if page is None else int(page.mean()))
     confidence = round(float(parsed.certainty[part]), 3)

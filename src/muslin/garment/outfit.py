@@ -3,6 +3,7 @@
 import numpy as np
 
 from muslin.errors import MuslinError, UsageError
+from muslin.garment.catalogue import page_colour
 from muslin.garment.parse import Parse
 from muslin.garment.parts import BOTTOMS, GARMENTS, TOPS, Part, Scene
 
@@ -13,6 +14,7 @@ _LEAST_AREA = 0.012
 _LEAST_SHARE = 0.06
 # Any lone object is a little like a flat garment, while a person is hard to mistake.
 _LEAST_CERTAINTY = {Scene.WORN: 0.35, Scene.FLAT: 0.8, Scene.NOTHING: 1.0}
+_LEAST_ON_A_PAGE = 0.55
 
 
 def check_kind(garment: str | None) -> None:
@@ -27,7 +29,11 @@ def garments_in(parse: Parse) -> list[Part]:
     areas = np.bincount(parse.parts.ravel(), minlength=len(Part)) / parse.parts.size
     least = max(_LEAST_AREA, _LEAST_SHARE * areas[Part.T_SHIRT :].sum())
     found = [part for part in GARMENTS if areas[part] > least]
-    if not any(parse.certainty[part] > _LEAST_CERTAINTY[parse.scene] for part in found):
+    on_a_page = (
+        found and parse.scene is Scene.FLAT and page_colour(parse.picture[parse.photo_box]) is not None
+    )
+    needed = _LEAST_ON_A_PAGE if on_a_page else _LEAST_CERTAINTY[parse.scene]
+    if not any(parse.certainty[part] > needed for part in found):
         raise MuslinError("no garment is in view. Use a photo of a dressed person, or of a garment alone.")
     if parse.scene is Scene.FLAT:
         return [max(found, key=lambda part: areas[part])]

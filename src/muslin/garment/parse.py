@@ -66,6 +66,11 @@ class Parse:
     """x and y of each joint, or NaN where it is out of view."""
     in_photo: np.ndarray
 
+    @property
+    def photo_box(self) -> tuple[np.ndarray, ...]:
+        """Picks the canvas's rows and columns that the photo covers."""
+        return np.ix_(self.in_photo.any(axis=1), self.in_photo.any(axis=0))
+
 
 def parse(photo: np.ndarray, model: Model) -> Parse:
     window = Window.around(0, 0, photo.shape[1], photo.shape[0])
