@@ -6,9 +6,11 @@ Usage: python benchmarks/speed.py DATA [LARGEST_BATCH]    (Linux; the default ba
 import os
 import re
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
+import timeit
 from contextlib import contextmanager
 from functools import partial
 from itertools import cycle, islice
@@ -16,7 +18,6 @@ from pathlib import Path
 
 import requests
 import torch
-from fill_speed import median_ms
 
 import muslin
 from muslin.pictures import read_rgb, resize, write_picture
@@ -37,6 +38,11 @@ def cold(*command, repeats=1):
     launch = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
     runs = (subprocess.run(launch, capture_output=True, check=True).stdout for _ in range(repeats))
     return min(tuple(map(float, run.split())) for run in runs)
+
+
+def median_ms(work, repeats):
+    """After one call to warm up."""
+    return 1000 * statistics.median(timeit.repeat(work, number=1, repeat=repeats + 1)[1:])
 
 
 def row(*cells):
