@@ -7,7 +7,7 @@ from muslin.garment.catalogue import catalogue_mask, framed, page_colour
 from muslin.garment.flatten import cut_out_part, flatten_part, look_at
 from muslin.garment.outfit import check_kind, chosen_garment
 from muslin.garment.parse import Parse
-from muslin.garment.parts import LEGWEAR, TOPS, Part, Scene
+from muslin.garment.parts import Part, Scene
 from muslin.model import Model, ModelSource, load_model
 from muslin.pictures import PictureSource, fit_within, letterbox, read_rgb
 
@@ -20,11 +20,14 @@ _DETAIL = (2 * SWATCH[0], 2 * SWATCH[1])
 # The network knows mostly tops, so the parser's category has a share too. Categories that it
 # may confuse lie close together: along tops, dresses, skirts and legwear.
 _CATEGORY_SHARE = 0.15
-_CATEGORIES = {
-    **dict.fromkeys((*TOPS, Part.JACKET), (0.9, 0.44, 0, 0)),
+_CATEGORIES: dict[Part | None, tuple[float, ...]] = {
+    Part.T_SHIRT: (0.9, 0.44, 0, 0),
+    Part.SHIRT: (0.9, 0.44, 0, 0),
+    Part.JACKET: (0.9, 0.44, 0, 0),
     Part.DRESS: (0.44, 0.8, 0.41, 0),
     Part.SKIRT: (0, 0.41, 0.8, 0.44),
-    **dict.fromkeys(LEGWEAR, (0, 0, 0.44, 0.9)),
+    Part.TROUSERS: (0, 0, 0.44, 0.9),
+    Part.JEANS: (0, 0, 0.44, 0.9),
     None: (0.5, 0.5, 0.5, 0.5),
 }
 

@@ -2,13 +2,14 @@
 
 import logging
 import math
+import os
 import signal
 import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
-from pathlib import PureWindowsPath
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -116,7 +117,7 @@ class Loop:
             export = self.task.export()
             recipe = {**export.card.recipe, **settings(self.recipe), "trained_steps": int(row["step"])}
             # The card travels with the model, and the trainer's own folders are nobody else's business.
-            recipe |= {name: PureWindowsPath(recipe[name]).name for name in self.recipe.paths}
+            recipe |= {key: Path(value).name for key, value in recipe.items() if _is_a_path(value)}
             card = replace(export.card, recipe=recipe, scores={**export.card.scores, **scores})
             export_model(replace(export, card=card), self.folder.model, self.recipe.storage)
         return scores
@@ -183,6 +184,11 @@ class Loop:
     def _say(self, message: str) -> None:
         if self.processes.is_main_process:
             log.info(message)
+
+
+def _is_a_path(value: object) -> bool:
+    # Unlike pathlib's, this check answers for text too long to be a path.
+    return isinstance(value, str) and os.path.exists(value)  # noqa: PTH110
 
 
 def _listed(values: Mapping[str, Any]) -> str:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Literal
 
 from muslin.errors import UsageError
 from muslin.model.card import Card
@@ -49,9 +49,6 @@ class Recipe(ABC):
     storage: Storage = "float32"
     start: str = ""
     """A model file, or a shipped model's name, whose weights are fine-tuned."""
-
-    paths: ClassVar[tuple[str, ...]] = ("start",)
-    """The fields that name a file or a folder. A card keeps only their last part."""
 
     @abstractmethod
     def build(self, data: Path) -> Task:

@@ -48,8 +48,6 @@ class DescribeRecipe(Recipe):
     """Garments of like colour in one example, so that colour alone cannot tell them apart."""
     credit: sources.Credit = "own"
 
-    paths = ("start", "flattener", "others")
-
     def build(self, data: Path) -> Task:
         return DescribeTask(self, data)
 

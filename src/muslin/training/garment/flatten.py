@@ -46,8 +46,6 @@ class FlattenRecipe(Recipe):
         Perceptual(weight=1, layers=("relu1_2", "relu2_2", "relu3_3"), network="vgg16"),
     )
 
-    paths = ("start", "parser")
-
     def build(self, data: Path) -> Task:
         return FlattenTask(self, data)
 
