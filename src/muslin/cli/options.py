@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 from muslin.errors import UsageError
-
-MAX_SIDE = 8192
+from muslin.files import PICTURE_SIDES
 
 Output = Annotated[Path, typer.Option("-o", "--output", help="A folder, or a file for one result.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
@@ -23,6 +22,9 @@ Ray = Annotated[str | None, typer.Option("--ray", metavar="ADDRESS", help="Run o
 def parse_size(text: str) -> tuple[int, int]:
     """(width, height) from "768x1024"."""
     match = re.fullmatch(r"\s*(\d{1,9})\s*[xX\u00d7]\s*(\d{1,9})\s*", text)
-    if not match or not all(16 <= int(side) <= MAX_SIDE for side in match.groups()):
-        raise UsageError(f"--size {text}: give width x height, each from 16 to {MAX_SIDE}, such as 768x1024.")
+    if not match or not all(int(side) in PICTURE_SIDES for side in match.groups()):
+        raise UsageError(
+            f"--size {text}: give width x height, "
+            f"each from {PICTURE_SIDES[0]} to {PICTURE_SIDES[-1]}, such as 768x1024."
+        )
     return int(match[1]), int(match[2])

@@ -4,12 +4,13 @@ from typing import Annotated
 
 import typer
 
-from muslin.cli.options import MAX_SIDE, Json, Output, Ray, Workers, parse_size
+from muslin.cli.options import Json, Output, Ray, Workers, parse_size
 from muslin.cli.report import Line, run_and_report
 from muslin.errors import MuslinError, UsageError
 from muslin.files import (
     DEFAULT_OUTPUT,
     PICTURE_OUTPUT_SUFFIXES,
+    PICTURE_SIDES,
     PICTURE_SUFFIXES,
     Input,
     find_inputs,
@@ -83,7 +84,7 @@ def _translate_file(
 
         photo = read_rgb(picture)
         height, width = photo.shape[:2]
-        page = size or (min(width, MAX_SIDE), min(height, MAX_SIDE))
+        page = size or (min(width, PICTURE_SIDES[-1]), min(height, PICTURE_SIDES[-1]))
         result = Translated(resize(flatten(photo, size=page, model=model).picture, (width, height)))
     else:
         result = translate_with_note(picture, model, size, instances)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from muslin.errors import UsageError
+from muslin.files import PICTURE_SIDES
 from muslin.garment.body import find_body
 from muslin.garment.bottoms import cut_skirt, cut_trousers
 from muslin.garment.catalogue import framed, page_colour
@@ -22,7 +23,6 @@ from muslin.model import Model, ModelSource, load_model
 from muslin.pictures import PictureSource, letterbox, read_rgb, resize, write_picture
 
 SIZE = (768, 1024)
-SIDES = range(16, 8193)
 
 
 @dataclass(frozen=True)
@@ -76,9 +76,10 @@ def cut_out(
 def look_at(
     photo: PictureSource, size: tuple[int, int], model: ModelSource
 ) -> tuple[np.ndarray, Parse, Model]:
-    if len(size) != 2 or any(side not in SIDES for side in size):
+    if len(size) != 2 or any(side not in PICTURE_SIDES for side in size):
         raise UsageError(
-            f"the size cannot be {size}. Give (width, height), each from {SIDES[0]} to {SIDES[-1]}."
+            f"the size cannot be {size}. Give (width, height), "
+            f"each from {PICTURE_SIDES[0]} to {PICTURE_SIDES[-1]}."
         )
     loaded = load_model(model, "flatten", ("flatten",))
     # A garment may take up only half of the photo's shorter side.

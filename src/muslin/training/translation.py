@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from muslin.errors import UsageError
-from muslin.files import MESH_SUFFIXES
+from muslin.files import MESH_SUFFIXES, PICTURE_SIDES
 from muslin.model.card import Card, Source
 from muslin.model.planes import CHANNELS, from_planes, to_planes
 from muslin.model.translate import TASK, Conventions, pad
@@ -62,8 +62,11 @@ class Translation(Recipe):
 
     def check(self) -> None:
         super().check()
-        if not all(16 <= side <= 8192 for side in self.size) or self.jitter < 0:
-            raise UsageError("size takes a width and a height from 16 to 8192, and jitter is 0 or more.")
+        if not all(side in PICTURE_SIDES for side in self.size) or self.jitter < 0:
+            raise UsageError(
+                f"size takes a width and a height from {PICTURE_SIDES[0]} to {PICTURE_SIDES[-1]}, "
+                "and jitter is 0 or more."
+            )
         for name, value in settings(self).items():
             least = _LEAST.get(name.rpartition(".")[2], 0)
             if type(value) in (int, float) and value < least:

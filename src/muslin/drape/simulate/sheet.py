@@ -95,7 +95,6 @@ class Sheet:
         """Weights of the second derivatives: cells x Gauss points x 2 x 2 x 16."""
         cell_sizes = np.outer(np.diff(across.breaks), np.diff(outwards.breaks)).reshape(-1, 1)
         self.areas_mm2 = np.abs(np.linalg.det(jacobian)) * cell_sizes / 4
-        self.places_mm = self.values @ flat[:, 0]
 
         # Numbering a closed sheet's spokes from both ends in turn keeps neighbours within a narrow band.
         spokes = np.arange(across.count)

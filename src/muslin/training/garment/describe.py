@@ -1,7 +1,6 @@
 """The `describe` recipe: learn to place a worn garment nearest to its own catalogue picture."""
 
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import cv2
@@ -60,15 +59,16 @@ class DescribeTask(Task):
         self.recipe, self.flattener = recipe, load_model(recipe.flattener or None, "flatten", ("flatten",))
         others = find_inputs([Path(recipe.others)], PICTURE_SUFFIXES) if recipe.others else []
         alone = [Pair(item.relative.as_posix(), item.path, item.path) for item in others]
+        training, validation = split_pairs(data)
         self.paired, self.held_out, self.alone = (
             [views for _, views in prepared("swatches", pairs, self.flattener, _views)]
-            for pairs in (*split_pairs(data), alone)
+            for pairs in (training, validation, alone)
         )
         if len(self.paired) < recipe.group or not self.held_out:
             raise UsageError(
                 f"{data}: too few pairs show a garment both worn and flat. Give at least {recipe.group + 1}."
             )
-        self.examples, self.fingerprint = len(self.paired), fingerprint(split_pairs(data)[0])
+        self.examples, self.fingerprint = len(self.paired), fingerprint(training)
         self.describer = Describer()
         self.networks = {"describer": self.describer}
         self.lookalikes = [_lookalikes(garments) for garments in (self.paired, self.alone)]
@@ -154,7 +154,7 @@ class DescribeTask(Task):
 
 
 def _views(pairs: list[Pair], model: Model) -> list[Views | None]:
-    return list(map(partial(_views_of, model), pairs))
+    return [_views_of(model, pair) for pair in pairs]
 
 
 def _views_of(model: Model, pair: Pair) -> Views | None:
