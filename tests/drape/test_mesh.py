@@ -80,6 +80,17 @@ def test_what_cannot_be_told_is_asked_for_by_name(tmp_path):
     assert len(read_mesh(tmp_path / "b.ply", up="y").faces) == len(ball.faces)
 
 
+@pytest.mark.parametrize("share", [0.55, 0.8, 0.97])
+def test_an_obj_cut_off_at_the_end_of_a_line_is_refused(tmp_path, share):
+    own = encode_mesh(WAVY, ".obj").splitlines(keepends=True)
+    inside_out = WAVY.faces[WAVY.faces.max(axis=1).argsort()]
+    others = encode_mesh(Mesh(WAVY.vertices, inside_out), ".obj").splitlines(keepends=True)[2:]
+    for lines in (own, others):
+        (tmp_path / "a.obj").write_bytes(b"".join(lines[: int(share * len(lines))]))
+        with pytest.raises(MuslinError, match="cut off"):
+            read_mesh(tmp_path / "a.obj")
+
+
 def test_obj_as_people_save_it(tmp_path):
     text = encode_mesh(WAVY, ".obj").decode().split("\n", 1)[1].replace("\n", "\r\n")
     (tmp_path / "a.obj").write_bytes(b"\xef\xbb\xbf" + text.encode() + b"# cr\xeape\r\nv 9000 0 0\r\n")

@@ -47,6 +47,13 @@ def test_specks_beside_a_faint_hem_and_grain_that_reaches_the_edge_do_not_mislea
     assert coefficient(picture, Tester(mm_per_pixel=scale)) == pytest.approx(exact, abs=0.005)
 
 
+def test_a_flat_t_shirt_is_not_taken_for_a_drape():
+    half = np.array([(30, -118), (88, -100), (128, -40), (96, -22), (88, -30), (92, 120)])
+    shirt = np.vstack([half, half[::-1] * (-1, 1)]) + 170
+    with pytest.raises(MuslinError, match="as a garment has"):
+        find_silhouette(cv2.fillPoly(np.full((340, 340), 255, np.uint8), [shirt], 0))
+
+
 def with_thread(picture):
     return cv2.line(picture.copy(), (170, 170), (339, 150), 0, 1)
 

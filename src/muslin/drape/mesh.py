@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -102,7 +103,8 @@ def encode_mesh(mesh: Mesh, suffix: str = ".ply") -> bytes:
         shape.visual = trimesh.visual.TextureVisuals(material=cloth)
         return trimesh.exchange.gltf.export_glb(shape.scene(), include_normals=True)
     if suffix == ".obj":
-        return trimesh.exchange.obj.export_obj(shape, digits=4, header="millimetres, z up").encode()
+        header = f"millimetres, z up\n# Faces: {len(mesh.faces)}"
+        return trimesh.exchange.obj.export_obj(shape, digits=4, header=header).encode()
     return (
         trimesh.exchange.stl.export_stl(shape) if suffix == ".stl" else trimesh.exchange.ply.export_ply(shape)
     )
@@ -140,9 +142,7 @@ def decode_mesh(path: Path) -> Mesh:
             if sum(len(part.faces) for _, part in parts) > MAX_FACES:
                 raise MuslinError(f"the mesh is over the limit of {MAX_FACES:,} triangles. Simplify it.")
             meshes = [_placed(part.vertices, part.faces, matrix) for matrix, part in parts]
-        # OBJ states no length. One that stops within a line, short of faces for its vertices, was cut off.
-        stops_in_line = path.suffix.lower() == ".obj" and not content.endswith(b"\n")
-        if stops_in_line and sum(len(m.vertices) for m in meshes) < 0.98 * content.count(b"\nv "):
+        if path.suffix.lower() == ".obj" and meshes and _is_cut_off(content, meshes):
             raise EOFError
     except MuslinError:
         raise
@@ -152,6 +152,18 @@ def decode_mesh(path: Path) -> Mesh:
     if mesh is None or not mesh.face_areas().any():
         raise MuslinError("the file holds no surface. Export triangles, not a point cloud.")
     return mesh
+
+
+def _is_cut_off(obj: bytes, parts: list[Mesh]) -> bool:
+    """OBJ has no length of its own, so go by the count in its header, or by vertices left without faces."""
+    stated = re.search(rb"^# (?:faces|number of triangles): (\d{1,12})\s", obj[:1000], re.I | re.M)
+    if stated and int(stated[1]) > sum(len(part.faces) for part in parts):
+        return True
+    used = np.concatenate([part.vertices for part in parts])
+    if len(used) >= 0.98 * obj.count(b"\nv "):
+        return False
+    last = np.array(obj[obj.rindex(b"\nv ") + 3 :].split(maxsplit=3)[:3], float)
+    return not obj.endswith(b"\n") or not np.isclose(used, last).all(axis=1).any()
 
 
 def _placed(vertices: np.ndarray, faces: np.ndarray, matrix: np.ndarray) -> Mesh:

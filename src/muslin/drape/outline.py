@@ -31,6 +31,12 @@ def perimeter(outline: np.ndarray) -> float:
     return float(_steps(outline).sum())
 
 
+def turns(outline: np.ndarray) -> np.ndarray:
+    """The change of heading at each point, in radians: positive where the outline is convex."""
+    steps = (np.roll(outline, -1, axis=0) - outline) @ (1, 1j)
+    return np.angle(steps * np.roll(steps, 1).conj()) * np.sign(signed_area(outline))
+
+
 def resampled(outline: np.ndarray, spacing: float) -> np.ndarray:
     """The same outline, with its points evenly spaced along it."""
     along = np.concatenate([[0], np.cumsum(_steps(outline))])

@@ -85,6 +85,12 @@ def find_silhouette(source: PictureSource | Silhouette, tester: Tester = CUSICK)
     middle = geometry.centroid(outline)
     reach = geometry.radii(outline - middle, 360)
     if tester.mm_per_pixel is None:
+        # With a scale, the wrong picture shows in its area instead.
+        if _is_tailored(outline, reach.mean()):
+            raise MuslinError(
+                "its outline has straight sides and sharp corners, as a garment has and a drape has not. "
+                "Use muslin flatten for a garment. If it is a drape, give --mm-per-pixel."
+            )
         scale = estimate_scale(reach, tester)
     else:
         scale = _checked_scale(tester.mm_per_pixel, geometry.area(outline), size, tester)
@@ -126,6 +132,14 @@ def check_coefficient(shadow_mm2: float, tester: Tester, remedy: str) -> None:
         raise MuslinError(
             f"the shadow is {limit} (a drape coefficient of {coefficient:.3g}), which cannot be. {remedy}"
         )
+
+
+def _is_tailored(outline: np.ndarray, radius_px: float) -> bool:
+    """Limp drapes have sharp nodes and stiff ones straight sides, but none has both."""
+    # Turns are in radians a radius, so a circle's are 1.
+    turns = 100 * geometry.turns(geometry.smoothed(geometry.resampled(outline, radius_px / 100), 1.5))
+    straight = np.mean(abs(geometry.smoothed(turns, 6)) < 0.5)
+    return bool(straight > 0.27 and geometry.smoothed(turns, 3).max() > 12.5)
 
 
 def _checked_scale(scale: float, area_px: float, size: tuple[int, int], tester: Tester) -> float:
