@@ -123,3 +123,11 @@ def test_any_bytes_give_a_table_or_a_message(saved):
 @given(st.text("0123.,' -+eE$", max_size=8))
 def test_any_text_has_at_most_two_readings_as_a_number(text):
     assert set(number_readings(text)) <= {".", ","}
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_table_is_refused_from_one_cell_past_the_limit(monkeypatch, ending):
+    monkeypatch.setattr("muslin.tables.MAX_CELLS", 6)
+    assert len(read_table(f"a,b{ending}1,2{ending}3,4{ending}".encode()).rows) == 2
+    with pytest.raises(MuslinError, match="over the limit"):
+        read_table(f"a,b{ending}1,2{ending}3,4,{ending}".encode())

@@ -17,6 +17,7 @@ from muslin.errors import MuslinError
 from muslin.files import write_bytes
 
 MAX_BYTES = 500_000_000
+MAX_CELLS = 20_000_000
 _SEPARATORS = "\t;,|"
 _ROWS_TO_FIND_THE_HEADER = 50
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -136,6 +137,8 @@ def read_table(source: str | os.PathLike[str] | bytes, required: Sequence[str] =
     """The rows under the header. Titles above it, empty rows and empty columns are passed over."""
     text = _read_text(source)
     separator = _find_separator(text)
+    if text.count(separator) + max(text.count("\n"), text.count("\r")) > MAX_CELLS:
+        raise MuslinError(f"the table is over the limit of {MAX_CELLS // 10**6} million cells. Split it.")
     top = list(islice(_records(text, separator), _ROWS_TO_FIND_THE_HEADER))
     if not top:
         raise MuslinError("the table is empty. Export it again.")
@@ -185,9 +188,9 @@ def _records(text: str, separator: str, strict: bool = True) -> Iterator[tuple[i
     """Each row that is not empty, with the number of its first line."""
     # The csv module takes a space after a closing quote for a fault, and hand-aligned files are full of them.
     text = re.sub(rf'(?<=[^\s"{separator}]") +(?=[{separator}\r\n]|\Z)', "", text) if '" ' in text else text
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
-    )
+    # A StringIO would take four bytes for each letter.
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     line = 1
     try:
         for cells in reader:

@@ -53,6 +53,11 @@ def test_numbers_with_a_unit_are_compared_unless_the_units_differ(shop):
         list(shop.entries("fibre<2"))
 
 
+def test_an_exponent_is_no_unit(shop):
+    shop.attach(b"name,price\nred,1.99e+01\nblue,1.2455E+03\n")
+    assert names(shop.entries("price<20")) == ["red"]
+
+
 def test_a_second_table_changes_only_its_own_columns(shop):
     shop.attach(b"name,price,fibre\nred,5,wool\nblue,6,silk\n")
     shop.attach(b"name,Price,stock\nred,,3\n")

@@ -44,11 +44,19 @@ def muslin(
 
 
 def main() -> None:
+    # A name that the terminal cannot spell must not stop a batch.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="muslin")
     except MuslinError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except MemoryError:
+        print(
+            "error: memory ran out. Close other programs, or use fewer --workers, and run it again.",
+            file=sys.stderr,
+        )
+        sys.exit(1)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         print(

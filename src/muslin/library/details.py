@@ -15,7 +15,7 @@ from muslin.tables import Row, Table, find_column, fold, number_readings
 
 _CONDITION = re.compile(r"(.+?)(<=|>=|!=|==?|<|>|~)(.*)", re.S)
 # A single letter straight after the digits is more often part of a code or a size than a unit.
-_QUANTITY = re.compile(r"(-?\d[\d.,\s]{0,20}?)(\s[^\W\d]\S{0,7}|[^\W\d][^\d\s]\S{0,5}|g|m)")
+_QUANTITY = re.compile(r"(-?\d[\d.,\s]{0,20}?)(?![eE][-+]\d)(\s[^\W\d]\S{0,7}|[^\W\d][^\d\s]\S{0,5}|g|m)")
 _KEY_NAMES = ("file", "filename", "path", "image", "picture", "photo", "name", "fabric")
 _ROWS_AT_ONCE = 5000
 
