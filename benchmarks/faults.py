@@ -1,0 +1,147 @@
+"""Kill real commands at random moments, interrupt them, fill their disk and lock their output.
+
+After each fault, every file in view must open. The same command must then end as an unbroken run does.
+Usage: python benchmarks/faults.py [KILLS_OF_EACH_COMMAND]
+"""
+
+import os
+import random
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import torch
+
+import muslin
+from muslin.demo.figure import dressed_figure
+from muslin.model import Model
+from muslin.pictures import read_native, resize, write_picture
+
+TINY = "size=32x32 generator.width=4 generator.depth=3 discriminator.width=4 validate_every=10"
+COMMANDS = {
+    "train": f"train pix2pix pairs -o out --steps 60 {' '.join(f'--set {field}' for field in TINY.split())}",
+    "index": "index out --garments photos",
+    "simulate": "simulate --count 12 -o out",
+    "flatten": "flatten photos -o out --mask --size 192x256",
+}
+KILLS_IN_A_ROW = 5
+
+
+def prepare(folder):
+    figure = resize(dressed_figure(), (384, 512))
+    for number in range(30):
+        photo = np.roll(figure, number, axis=1)
+        write_picture(folder / f"photos/{number:02}.jpg", photo)
+        write_picture(folder / f"pairs/trainA/{number}.png", resize(photo, (32, 32)))
+        write_picture(folder / f"pairs/trainB/{number}.png", 255 - resize(photo, (32, 32)))
+
+
+def start(folder, command, largest_file=None):
+    def limit():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        if largest_file is not None:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
+
+    return subprocess.Popen(
+        [sys.executable, "-m", "muslin", *command.split()],
+        cwd=folder,
+        env={**os.environ, "XDG_CACHE_HOME": str(folder / "cache")},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=limit,
+    )
+
+
+def ended(process, *codes):
+    said = process.communicate(timeout=300)[1]
+    assert "Traceback" not in said and process.returncode in codes, f"exit {process.returncode}: {said}"
+    return said
+
+
+def stored(out):
+    """What the folder holds, by name. It raises if any file in view does not open."""
+    openers = {
+        ".png": read_native,
+        ".ply": muslin.read_mesh,
+        ".onnx": Model,
+        ".pt": lambda path: torch.load(path, weights_only=True),
+    }
+    files = [path for path in out.rglob("[!.]*") if path.suffix in openers]
+    for path in files:
+        openers[path.suffix](path)
+    # Checkpoints and their curves also hold how long each step took.
+    found = {p.name: p.read_bytes() for p in files if p.suffix != ".pt" and p.name != "curves.png"}
+    if (out / "library.sqlite").exists():
+        with muslin.Library(out) as library:
+            found |= {entry.name: library.preview(entry.id) for entry in library.entries()}
+    return found
+
+
+def campaign(folder, command, kills, rng):
+    """Returns how many of the kills met a running command."""
+    out = folder / "out"
+
+    def finish():
+        ended(start(folder, command), 0)
+        assert stored(out) == whole, "it did not end as the unbroken run did"
+        assert not [*out.rglob(".*.partial")], "it left a scrap behind"
+        shutil.rmtree(out)
+
+    began = time.monotonic()
+    ended(start(folder, command), 0)
+    seconds, whole = time.monotonic() - began, stored(out)
+    assert whole
+    shutil.rmtree(out)
+
+    met = 0
+    for number in range(kills):
+        before, process = stored(out), start(folder, command)
+        time.sleep(rng.uniform(0.1, 0.95) * seconds)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        ended(process, 0, -signal.SIGKILL)
+        met += process.returncode != 0
+        assert before.items() <= stored(out).items() <= whole.items(), "a stored result was lost or is wrong"
+        if process.returncode == 0 or (number + 1) % KILLS_IN_A_ROW == 0 or number + 1 == kills:
+            finish()
+
+    process = start(folder, command)
+    time.sleep(rng.uniform(0.4, 0.7) * seconds)
+    os.killpg(process.pid, signal.SIGINT)
+    ended(process, 0, 130)
+    assert stored(out).items() <= whole.items()
+    finish()
+
+    # No file may grow past this, which is how a full disk looks to a program.
+    assert "error" in ended(start(folder, command, largest_file=9000), 1)
+    assert stored(out).items() <= whole.items()
+    finish()
+
+    out.mkdir(mode=0o555)
+    if not os.access(out, os.W_OK):
+        assert "error" in ended(start(folder, command), 1, 2)
+    out.chmod(0o755)
+    finish()
+    return met
+
+
+def main(kills=25):
+    rng = random.Random(0)
+    with tempfile.TemporaryDirectory() as name:
+        prepare(Path(name))
+        for verb, command in COMMANDS.items():
+            met = campaign(Path(name), command, kills, rng)
+            print(f"{verb}: {met} of {kills} kills met it running, and nothing was lost", flush=True)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

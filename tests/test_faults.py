@@ -1,0 +1,15 @@
+import os
+import random
+import runpy
+from pathlib import Path
+
+import pytest
+
+FAULTS = runpy.run_path(Path(__file__).parents[1] / "benchmarks/faults.py")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs signals and limits")
+@pytest.mark.parametrize("verb", ["simulate", "train"])
+def test_a_kill_ctrl_c_and_a_full_disk_lose_nothing_and_the_same_command_completes(verb, tmp_path):
+    FAULTS["prepare"](tmp_path)
+    assert FAULTS["campaign"](tmp_path, FAULTS["COMMANDS"][verb], 1, random.Random(1)) == 1
