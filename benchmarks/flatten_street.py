@@ -43,10 +43,10 @@ def on_photo(parsed, shape):
     )
 
 
-def main(data, model=None, pattern="*1.jpg"):
+def scores(photos, model=None):
     rows = defaultdict(list)
-    for path in sorted((data / "parsing/photo").glob(pattern)):
-        truth = with_skirts_renamed(street_parts(data / f"parsing/label/{path.stem}.png"))
+    for path in photos:
+        truth = with_skirts_renamed(street_parts(path.parents[1] / f"label/{path.stem}.png"))
         photo, parsed, loaded = look_at(path, SIZE, model)
         parts, clothes = on_photo(parsed, truth.shape), truth >= Part.T_SHIRT
         rows["IoU, all the clothes"].append(iou(parts >= Part.T_SHIRT, clothes))
@@ -76,9 +76,10 @@ def main(data, model=None, pattern="*1.jpg"):
                 rows["right colour"].append(coloured)
                 for row in ("right category and colour", f"right category and colour, {part.category}"):
                     rows[row].append(named and coloured)
-    for name, values in sorted(rows.items()):
-        print(f"{name:56} {np.mean(values):.3f}  of {len(values)}")
+    return rows
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), *sys.argv[2:])
+    test_photos = sorted(Path(sys.argv[1]).glob("parsing/photo/*1.jpg"))
+    for name, values in sorted(scores(test_photos, *sys.argv[2:]).items()):
+        print(f"{name:56} {np.mean(values):.3f}  of {len(values)}")

@@ -8,6 +8,7 @@ from PIL import Image
 
 import muslin
 from muslin.demo.figure import dressed_figure
+from muslin.garment.panels import curve
 from muslin.pictures import read_native, read_rgb, resize, write_picture
 
 RED, DENIM = np.array((196, 62, 58)), np.array((58, 84, 128))
@@ -67,6 +68,15 @@ def test_hair_and_hand_are_gone_and_marked_as_filled(top):
     assert cv2.erode(skin_or_hair.astype(np.uint8), np.ones((7, 7), np.uint8)).sum() < 100
     assert 0.03 < (top.filled > 0).sum() / (top.alpha > 0).sum() < 0.4
     assert not top.filled[top.alpha == 0].any()
+
+
+def test_a_neckband_keeps_its_own_colour_and_a_plain_neck_gets_none(figure, top):
+    neckline = curve(np.array([(330, 258), (342, 300), (386, 320), (428, 294), (437, 248)], float))
+    ringed = cv2.polylines(figure.copy(), [neckline.astype(np.int32)], False, (30, 60, 200), 13)
+    with_band, without = (
+        np.sum(r.picture[:280, :, 2] > r.picture[:280, :, 0] + 80.0) for r in (muslin.flatten(ringed), top)
+    )
+    assert with_band > 4000 and without == 0
 
 
 def test_each_piece_of_an_outfit_has_its_own_colour(figure):
@@ -152,6 +162,12 @@ def test_a_bad_file_does_not_stop_a_batch_and_a_second_run_gives_the_same_bytes(
     assert read_native(tmp_path / shirt["output"]).shape == (256, 192, 4)
     first, second = ({p.name: p.read_bytes() for p in (tmp_path / folder).iterdir()} for folder in "ab")
     assert first == second and len(first) == 4
+
+
+def test_a_name_that_the_terminal_cannot_spell_does_not_stop_the_command(cli, tmp_path, figure, monkeypatch):
+    write_picture(tmp_path / "Ткань.jpg", figure)
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    assert cli("flatten", "Ткань.jpg").code == 0 and (tmp_path / "muslin-out/Ткань.png").is_file()
 
 
 @pytest.mark.parametrize("option", [("--size", "huge"), ("--garment", "hat"), ("--model", "none.onnx")])

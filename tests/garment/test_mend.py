@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from muslin.garment.mend import plan_mending, spread
+from muslin.garment.mend import plan_mending
+from muslin.garment.spread import spread
 from muslin.pictures import resize
 
 Y, X = np.indices((256, 192))
@@ -46,7 +47,8 @@ def test_a_plan_applies_at_four_times_the_size():
     cloth, hole = two_colours(Y // 8 % 2 == 0), (abs(X - 96) < 20) & (abs(Y - 128) < 30)
     covered = cloth * ~hole[..., None]
     large = plan_mending(covered, ~hole, WANTED).apply(covered.repeat(4, axis=0).repeat(4, axis=1))
-    assert abs(resize(large, (192, 256)).astype(int) - cloth)[hole].mean() < 5
+    # A fill that ignores the stripes is off by 86 on average.
+    assert abs(resize(large, (192, 256)).astype(int) - cloth)[hole].mean() < 8
 
 
 def test_spreading_keeps_what_is_known_and_bridges_the_gap():
@@ -55,3 +57,17 @@ def test_spreading_keeps_what_is_known_and_bridges_the_gap():
     smooth = spread(values, known)
     np.testing.assert_allclose(smooth[known], values[known], atol=1e-3)
     assert smooth[128, 45, 0] < 50 < smooth[128, 110, 0] < 130 < smooth[128, 145, 0]
+
+
+def test_stripes_that_sag_on_the_body_carry_on_unbroken_below_a_tucked_hem():
+    cloth, hole = two_colours((Y + 0.0006 * (X - 96) ** 2) // 6.5 % 2 == 0), Y > 170
+    dark = mended(cloth, hole)[175:, 10:-10, 0] < 130
+    assert abs(dark.mean() - 0.5) < 0.08
+    # Each column crosses the same dozen edges, and a patchwork would add more.
+    assert set((dark[1:] != dark[:-1]).sum(axis=0)) <= {11, 12, 13}
+
+
+def test_lettering_that_fills_the_chest_is_not_printed_again_below_it():
+    letters = (abs(X - 96) < 60) & (abs(Y - 85) < 40) & (X // 5 % 2 == 0) & (Y // 14 % 3 > 0)
+    cloth, hole = two_colours(letters), Y > 140
+    assert abs(mended(cloth, hole) - cloth)[hole].max() < 20

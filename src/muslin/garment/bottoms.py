@@ -12,6 +12,7 @@ from muslin.garment.spans import across, limb_mask, reach, spans, steadied
 
 # In trunk lengths below the shoulders.
 _LOWEST_WAISTBAND = 0.84
+_SHORTEST_HEM = 1.22
 _LEG_LENGTH = 1.5
 
 
@@ -25,19 +26,32 @@ class Fall:
     worn: np.ndarray
 
 
-def fall(parse: Parse, body: Body, own: np.ndarray, top: float, waist: float | None = None) -> Fall:
-    """The cloth from the level `top` down to its hem. `waist` fixes the half width there."""
+def fall(
+    parse: Parse,
+    body: Body,
+    own: np.ndarray,
+    top: float,
+    waist: float | None = None,
+    sleeves: np.ndarray | bool = False,
+    straight: bool = False,
+) -> Fall:
+    """The cloth from the level `top` down to its hem, leaving out the `sleeves`.
+
+    `waist` fixes the half width at the top, and a `straight` cut is nowhere narrower.
+    """
+    covers = np.isin(parse.parts, (Part.ACCESSORY, Part.JACKET)) & ~own | sleeves
+    own = own & ~covers
     unit = body.trunk_px
     knees, ankles = (body.joints[pair : pair + 2].mean(axis=0) for pair in (Joint.KNEE, Joint.ANKLE))
     start = body.to_canvas(np.array([0, top]))
     bones = np.array([start, knees, ankles + (knees - start) * 0.1])
-    length = _hanging_length(own, bones, unit)
+    length = max(_hanging_length(own, covers, bones, unit), _SHORTEST_HEM - top)
     if (own[:-2] & ~parse.in_photo[2:]).sum() > 0.5 * unit:
         length = max(length + 0.1, 0.85)
     levels = np.linspace(0, length, 12)
     (left, right), with_covers = (
         spans(mask, bones, np.minimum(levels, 0.9 * length) * unit, 0.75 * unit).T / unit
-        for mask in (own, own | np.isin(parse.parts, (Part.ACCESSORY, Part.JACKET)))
+        for mask in (own, own | covers)
     )
     # A row says nothing where a bag or a coat covers its end, or where it is narrower than any hips.
     hidden = (right - left < 0.34) | (np.diff(with_covers, axis=0)[0] > right - left + 0.1)
@@ -45,9 +59,13 @@ def fall(parse: Parse, body: Body, own: np.ndarray, top: float, waist: float | N
     widths = steadied(np.where(hidden, np.nan, right - left) / 2, expected)
     centres = steadied(np.where(hidden, np.nan, right + left) / 2 + 1, np.ones(len(levels)), degree=1) - 1
     # Off the body, cloth falls straight from its widest point.
-    cut = np.maximum(widths, 0.93 * np.maximum.accumulate(widths))
-    if waist is not None:
+    cut = np.maximum(widths, 0.97 * np.maximum.accumulate(widths))
+    if straight and waist is not None:
+        cut = np.linspace(waist, waist + np.clip(cut[-1] - waist, 0.05 * length, 0.16 * length), len(levels))
+    elif waist is not None:
         cut += (np.clip(cut[0], 0.85 * waist, 1.05 * waist) - cut[0]) * (1 - levels / 0.5).clip(0)
+    else:
+        cut = np.minimum(cut, np.interp(levels, (0, 0.3, 0.6), (0.84, 1, 2)) * np.interp(0.3, levels, cut))
     sag = 0.02 + 0.25 * max(cut[-1] - cut[0], 0)
     side = np.column_stack([cut, top + levels * (1 - sag / length)])
     x = np.linspace(cut[-1], 0, 9)
@@ -60,13 +78,19 @@ def fall(parse: Parse, body: Body, own: np.ndarray, top: float, waist: float | N
     )
 
 
-def _hanging_length(own: np.ndarray, bones: np.ndarray, unit: float) -> float:
+def _hanging_length(own: np.ndarray, covers: np.ndarray, bones: np.ndarray, unit: float) -> float:
     """Down to where the cloth is still nearly as wide as above. Narrower rows are stockings taken for it."""
     levels = np.linspace(0, 2.1, 85)
-    widths = np.nan_to_num(np.diff(spans(own, bones, levels * unit, 0.75 * unit))[:, 0])
+    widths, at_most = (
+        np.nan_to_num(np.diff(spans(mask, bones, levels * unit, 0.75 * unit))[:, 0]) / unit
+        for mask in (own, own | covers)
+    )
     above = np.maximum.accumulate(widths)
-    votes = np.where(widths > 0.62 * above, 1, -np.sign(above))
-    return max(float(levels[votes.cumsum().argmax()]), 0.35)
+    enough = np.minimum(0.62 * above, 0.42)
+    # Beside a bag or a coat, a narrow strip may be all that shows of it.
+    covered = np.where(widths > 0, 0.3, -0.1)
+    votes = np.select([widths > enough, at_most > enough], [1, covered], -np.sign(above))
+    return float(levels[votes.cumsum().argmax()])
 
 
 def _waistband(body: Body, own: np.ndarray) -> float:

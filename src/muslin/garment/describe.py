@@ -14,7 +14,7 @@ from muslin.pictures import PictureSource, fit_within, letterbox, read_rgb
 SWATCH = (144, 192)
 """The size of what the descriptor sees: RGB, then the garment's coverage."""
 _METHOD = 1
-"""Goes up with any change here that moves a catalogue picture's vector."""
+"""Goes up with any change after which a stored vector cannot be compared with a new one."""
 _DETAIL = (2 * SWATCH[0], 2 * SWATCH[1])
 
 # The network knows mostly tops, so the parser's category has a share too. Categories that it

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from muslin.garment.mend import spread
+from muslin.garment.spread import spread
 from muslin.pictures import resize
 
 _LEVELS = 43

@@ -65,14 +65,6 @@ def flatten_outfit(
     return [flatten_part(pixels, parsed, part, size, loaded) for part in garments_in(parsed)]
 
 
-def cut_out(
-    photo: PictureSource, garment: str | None = None, size: tuple[int, int] = SIZE, model: ModelSource = None
-) -> np.ndarray:
-    """The garment as it is worn, alone on white: the baseline that flattening has to beat."""
-    pixels, parsed, _ = look_at(photo, size, model)
-    return on_white(*cut_out_part(pixels, parsed, chosen_garment(parsed, garment), size))
-
-
 def look_at(
     photo: PictureSource, size: tuple[int, int], model: ModelSource
 ) -> tuple[np.ndarray, Parse, Model]:

@@ -11,7 +11,7 @@ from muslin.garment.parts import LEGWEAR, TOPS, Part
 _COST_OF_A_GARMENT = 0.04
 # The overlap of two colour histograms, and of the parser's two verdicts, above which two layers are one.
 _ALIKE = 0.7
-_CONFUSED = 0.16
+_CONFUSED = 0.25
 
 
 def one_outfit(chances: np.ndarray) -> np.ndarray:

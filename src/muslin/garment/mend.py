@@ -9,11 +9,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from muslin.garment.prints import FURTHEST, read_print
+from muslin.garment.spread import spread
+from muslin.garment.stripes import stripe_sources
 from muslin.pictures import resize
 
-_REPEATS = 12
 _ROUNDS = 6
-_FURTHEST = 44
+_STRAND = 15
 # A shift straight across keeps level stripes, and one straight down keeps upright ones.
 _STRAIGHT = [(d * x, d * y) for d in (6, 14, 26) for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1))]
 _SLANTED = [(12 * x, 17 * y) for x in (-1, 1) for y in (-1, 1)]
@@ -57,21 +59,9 @@ def _shaded(picture: np.ndarray, gain: np.ndarray, offset: np.ndarray) -> np.nda
     return cv2.add(cv2.multiply(picture, gain, gain, dtype=cv2.CV_32F), offset, dtype=cv2.CV_8U)
 
 
-def spread(values: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """The values where they are known, and a smooth continuation of them elsewhere."""
-
-    def coarser(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        if min(weights.shape[:2]) <= 1:
-            return sums / (weights + 1e-12)
-        rest = cv2.pyrUp(coarser(cv2.pyrDown(sums), cv2.pyrDown(weights)), dstsize=weights.shape[1::-1])
-        lack = np.maximum(0.25 - weights, 0)
-        return (sums + lack * rest) / (weights + lack)
-
-    weights = cv2.merge([known.astype(np.float32)] * values.shape[2])
-    return coarser(values * weights, weights)
-
-
-def plan_mending(picture: np.ndarray, seen: np.ndarray, wanted: np.ndarray) -> Mending:
+def plan_mending(
+    picture: np.ndarray, seen: np.ndarray, wanted: np.ndarray, tailored: bool = False
+) -> Mending:
     """How to fill the pixels that are wanted but not seen."""
     # A smaller search is quicker, but a fine print would lose its phase.
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
@@ -84,21 +74,37 @@ def plan_mending(picture: np.ndarray, seen: np.ndarray, wanted: np.ndarray) -> M
     cover = resize(seen.view(np.uint8) * 255, size)
     known = cover == cover.max()
     looks = _looks(colours, known)
-    usual = np.median(looks[known], axis=0)
-    far = (cv2.distanceTransform((~known).view(np.uint8), cv2.DIST_L2, 3) / 12).clip(0, 0.9)[..., None]
-    expected = ((1 - far) * spread(looks, known) + far * usual).astype(np.float32)
     holes = (resize(wanted.view(np.uint8) * 255, size) > 0) & ~known
-    moves, flipped = _moves(colours, looks, expected, known, holes)
+    print_ = read_print(colours, looks[..., 3], known, tailored)
+    plain = known & ~print_.motifs
+    ground = known if print_.all_over or plain.sum() < 0.25 * known.sum() else plain
+    usual = np.median(looks[ground], axis=0)
+    far = (cv2.distanceTransform((~known).view(np.uint8), cv2.DIST_L2, 3) / 12).clip(0, 0.9)[..., None]
+    expected = ((1 - far) * spread(_looks(colours, ground), ground) + far * usual).astype(np.float32)
+    striped = stripe_sources(cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), known) if ground is known else None
+    if striped is None:
+        moves, flipped = _moves(colours, looks, expected, ground, holes | known & ~ground, print_.repeats)
+    else:
+        moves, flipped = (striped - _grid(known.shape)).astype(np.float32), np.zeros(known.shape, np.uint8)
+    if ground is plain and print_.motifs.any():
+        # A motif's colours carry on under a strand of hair, where it lies on both sides, and no further.
+        strand = np.ones((_STRAND // step | 1,) * 2, np.uint8)
+        within = cv2.morphologyEx(print_.motifs.view(np.uint8), cv2.MORPH_CLOSE, strand) > 0
+        expected[within] = spread(looks, known)[within]
 
     # On plain cloth a copied fold is an artefact, so there the copy gives only its grain.
     copied = _looks(_copied(colours, moves, flipped), known | holes)
-    varied = (abs(colours[known] - usual[:3]).sum(axis=1) > 110).mean()
-    printed = np.maximum((expected[..., 3] - 14) / 12, (varied - 0.15) / 0.12).clip(0, 1)
-    grain = np.minimum((np.minimum(expected[..., 3], usual[3]) + 0.5) / (copied[..., 3] + 0.5), 0.7)
+    printed = np.full(known.shape, ground is known, np.float32)
+    most = np.interp(np.percentile(looks[ground, 3], 25), (12, 18), (0.7, 1))
+    grain = np.minimum((np.minimum(expected[..., 3], usual[3]) + 0.5) / (copied[..., 3] + 0.5), most)
     gain = cv2.blur(cv2.erode(printed + (1 - printed) * grain, np.ones((3, 3))), (3, 3))
     tint = (1 - printed[..., None]) * (expected - copied)[..., :3] + (1 - gain[..., None]) * copied[..., :3]
     kept = np.where(wanted, (2 * cv2.blur((seen | ~wanted).astype(np.float32), (3, 3)) - 1).clip(0) * seen, 1)
     return Mending(moves, flipped, gain, tint, kept.astype(np.float32))
+
+
+def _grid(shape: tuple[int, ...]) -> np.ndarray:
+    return np.dstack(np.meshgrid(np.arange(shape[1]), np.arange(shape[0])))
 
 
 def _looks(colours: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -111,13 +117,18 @@ def _looks(colours: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 
 def _moves(
-    colours: np.ndarray, looks: np.ndarray, expected: np.ndarray, known: np.ndarray, holes: np.ndarray
+    colours: np.ndarray,
+    looks: np.ndarray,
+    expected: np.ndarray,
+    known: np.ndarray,
+    holes: np.ndarray,
+    repeats: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where each pixel copies from. Holes fill in rounds, in patches as large as one offset allows."""
     height, width = known.shape
     # The first candidate is the mirror image: a yoke or a pocket under hair is like the one in view.
-    offsets = np.array([(0, 0), *_repeats(colours, known), *_STRAIGHT, *_SLANTED])
-    grid = np.dstack(np.meshgrid(np.arange(width), np.arange(height)))
+    offsets = np.array([(0, 0), *repeats, *_STRAIGHT, *_SLANTED])
+    grid = _grid(known.shape)
     sources, flipped, filled, looks = grid.copy(), np.zeros_like(known), known.copy(), looks.copy()
     grey = cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY)
     # Cloth at the edge of what is seen is often shadowed or mixed, so it is not copied.
@@ -145,21 +156,6 @@ def _moves(
     return moves.astype(np.float32), flipped.view(np.uint8)
 
 
-def _repeats(colours: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """The offsets at which the seen cloth best matches itself."""
-    grey, weights = cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), known.astype(np.float32)
-    detail = (grey - cv2.blur(grey * weights, (15, 15)) / (cv2.blur(weights, (15, 15)) + 1e-6)) * weights
-
-    def with_itself(layer: np.ndarray) -> np.ndarray:
-        return cv2.matchTemplate(np.pad(layer, _FURTHEST), layer, cv2.TM_CCORR)
-
-    overlap = with_itself(weights)
-    merit = with_itself(detail) / (overlap + 0.1 * overlap.max() + 1)
-    y, x = np.indices(merit.shape) - _FURTHEST
-    peaks = (merit == cv2.dilate(merit, np.ones((7, 11), np.uint8))) & (np.hypot(x, y) > 5)
-    return np.column_stack([x[peaks], y[peaks]])[np.argsort(-merit[peaks], kind="stable")[:_REPEATS]]
-
-
 def _costs(
     grey: np.ndarray,
     looks: np.ndarray,
@@ -179,14 +175,14 @@ def _costs(
         expected[box],
     )
     layers = (sound.astype(np.float32), grey, looks)
-    padded = [np.pad(a, [(_FURTHEST,)] * 2 + [(0,)] * (a.ndim - 2)) for a in layers]
+    padded = [np.pad(a, [(FURTHEST,)] * 2 + [(0,)] * (a.ndim - 2)) for a in layers]
     mirrored = [cv2.flip(a, 1) for a in padded]
     chosen, contrast = np.flatnonzero(holes[box]), float(np.median(expected[::4, ::4, 3]))
     # A busy print's local colour says little, while a mismatch in it costs much.
     weights, dearth = np.array([[0.3, 0.3, 0.3, 0.5]], np.float32) / (1 + contrast / 30), 25 + contrast
     costs = np.empty((len(offsets), len(chosen)), np.float32)
     unmet = dearth * (lacking + 0.7 * here)
-    for index, (x, y) in enumerate(offsets + (left + _FURTHEST, top + _FURTHEST)):
+    for index, (x, y) in enumerate(offsets + (left + FURTHEST, top + FURTHEST)):
         there, shifted, its_looks = (
             a[y : y + height, x : x + width] for a in (padded if index else mirrored)
         )

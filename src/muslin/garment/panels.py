@@ -38,6 +38,12 @@ class Panel:
 
 
 @dataclass(frozen=True)
+class Trim:
+    outlines: list[np.ndarray]
+    colour: np.ndarray
+
+
+@dataclass(frozen=True)
 class Cut:
     """Lengths are in trunk lengths, with x = 0 on the garment's axis. Later panels lie over earlier ones."""
 
@@ -47,6 +53,10 @@ class Cut:
     """The front neckline, above which the inside of the back shows."""
     back_collar: Panel | None = None
     """The one panel that lies inside the opening."""
+    tailored: bool = False
+    """True of a jacket or coat."""
+    trim: Trim | None = None
+    """A neckband in a colour of its own."""
 
     @property
     def layers(self) -> tuple[Panel, ...]:

@@ -6,49 +6,17 @@ import cv2
 import numpy as np
 
 from muslin.garment.edges import snap_to_edges
+from muslin.garment.intruders import without_intruders
 from muslin.garment.layers import joined_where_alike, one_outfit
 from muslin.garment.parts import JOINT_COUNT, Joint, Part, Scene
-from muslin.garment.stages import VIEW, run_stage
+from muslin.garment.sorting import in_doubt, may_be_sorted, with_second_opinion
+from muslin.garment.stages import VIEW, run_stage, softmax
+from muslin.garment.window import Window
 from muslin.model import Model
 from muslin.pictures import resize
 
-PADDING = 128
 JOINT_CELL = 8
 CANVAS = (288, 384)
-
-
-@dataclass(frozen=True)
-class Window:
-    """A box on the photo in the view's proportions, which may reach past the photo's edges."""
-
-    left: float
-    top: float
-    height: float
-
-    @classmethod
-    def around(cls, left: float, top: float, width: float, height: float, margin: float = 1.0) -> "Window":
-        side = margin * max(height, width * VIEW[1] / VIEW[0])
-        return cls(left + (width - side * VIEW[0] / VIEW[1]) / 2, top + (height - side) / 2, side)
-
-    def cut(self, photo: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-        scale = size[1] / self.height
-        view = np.full((size[1], size[0], 3), PADDING, np.uint8)
-        corner = np.array([self.left, self.top])
-        start = np.maximum(corner, 0).round().astype(int)
-        end = np.minimum(corner + np.divide(size, scale), photo.shape[1::-1]).round().astype(int)
-        (x0, y0), (x1, y1) = ((np.array([start, end]) - corner) * scale).round().astype(int).clip(0, size)
-        if x1 > x0 and y1 > y0 and (end > start).all():
-            piece = photo[start[1] : end[1], start[0] : end[0]]
-            # Area averaging reads every pixel, which a 48-megapixel photo does not need.
-            skip = max(1, len(piece) // (4 * size[1]))
-            view[y0:y1, x0:x1] = resize(piece[::skip, ::skip], (x1 - x0, y1 - y0))
-        return view
-
-    def to_photo(self, points: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-        return (points + 0.5) * (self.height / size[1]) + (self.left - 0.5, self.top - 0.5)
-
-    def from_photo(self, points: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-        return (points - (self.left - 0.5, self.top - 0.5)) * (size[1] / self.height) - 0.5
 
 
 @dataclass(frozen=True)
@@ -87,12 +55,18 @@ def parse(photo: np.ndarray, model: Model) -> Parse:
     mirrored = joints[1, np.arange(JOINT_COUNT) ^ 1]
     places = _joints(joints[0] + mirrored[:, _mirrored_cells()])
     scene = Scene(int(scenes.sum(axis=0).argmax()))
-    if scene is Scene.WORN and np.isfinite(places[Joint.ANKLE : Joint.ANKLE + 2]).any():
+    # A full-length figure is small in the view, so the parser is never trusted with it alone.
+    full_length = np.isfinite(places[Joint.ANKLE : Joint.ANKLE + 2]).any()
+    sorted_again = scene is Scene.WORN and (full_length or in_doubt(found)) and may_be_sorted(model)
+    if sorted_again:
         found = cv2.resize(found, VIEW)
-        _look_closer(model, photo, window, found, places)
+        found = with_second_opinion(photo, window, found, _figure(found) > 0)
     found = one_outfit(found)
     parts = _main_figure(snap_to_edges(picture, found))
     parts, found = joined_where_alike(picture, parts, found)
+    # The parser alone is unsure of large motifs too.
+    if sorted_again:
+        parts = without_intruders(picture, parts, found)
     small: np.ndarray = cv2.resize(parts, found.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT).ravel()
     own = found.reshape(-1, len(Part))[np.arange(small.size), small]
     certainty = np.bincount(small, own, len(Part)) / np.bincount(small, minlength=len(Part)).clip(1)
@@ -104,16 +78,11 @@ def parse(photo: np.ndarray, model: Model) -> Parse:
     return Parse(scene, window, picture, parts * in_photo, certainty, places, in_photo)
 
 
-def _softmax(logits: np.ndarray, axis: int) -> np.ndarray:
-    odds = np.exp(logits - logits.max(axis=axis, keepdims=True))
-    return odds / odds.sum(axis=axis, keepdims=True)
-
-
 def _look(model: Model, views: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each view, the probabilities of its parts (classes last), joints and scene."""
     out = run_stage(model, view=np.stack(views))
-    parts = np.ascontiguousarray(_softmax(out["parts"], 1).transpose(0, 2, 3, 1))
-    return parts, _softmax(out["joints"], 2), _softmax(out["scene"], 1)
+    parts = np.ascontiguousarray(softmax(out["parts"], 1).transpose(0, 2, 3, 1))
+    return parts, softmax(out["joints"], 2), softmax(out["scene"], 1)
 
 
 def _mirrored_cells() -> np.ndarray:
@@ -141,24 +110,12 @@ def _main_figure(parts: np.ndarray) -> np.ndarray:
     return parts * (labels == 1 + merit.argmax())
 
 
+def _figure(chances: np.ndarray) -> np.ndarray:
+    return _main_figure((chances[..., Part.BACKGROUND] < 0.5).astype(np.uint8))
+
+
 def _round_main_person(window: Window, chances: np.ndarray) -> Window | None:
-    figure = _main_figure((chances[..., Part.BACKGROUND] < 0.5).astype(np.uint8))
+    figure = _figure(chances)
     left, top, width, height = np.array(cv2.boundingRect(figure)) * window.height / len(figure)
     closer = Window.around(window.left + left, window.top + top, width, height, 1.08)
     return closer if 0.05 * window.height < closer.height < 0.85 * window.height else None
-
-
-def _look_closer(
-    model: Model, photo: np.ndarray, window: Window, found: np.ndarray, joints: np.ndarray
-) -> None:
-    """A full-length figure is small in the view, so blend in a closer look at its upper half."""
-    size = (VIEW[0] * 5 // 8, VIEW[1] * 5 // 8)
-    upper = joints[[Joint.SHOULDER, Joint.SHOULDER + 1, Joint.HIP, Joint.HIP + 1]]
-    if np.isfinite(upper).all():
-        left, top = (upper.mean(axis=0) - np.divide(size, 2)).clip(0, np.subtract(VIEW, size)).astype(int)
-        scale = window.height / VIEW[1]
-        closer = Window(window.left + left * scale, window.top + top * scale, size[1] * scale)
-        chances = cv2.resize(_look(model, [closer.cut(photo, VIEW)])[0][0], size)
-        share = 0.5 * np.minimum(np.arange(size[1]), np.arange(size[1])[::-1]).clip(0, 16)[:, None, None] / 16
-        region = found[top : top + size[1], left : left + size[0]]
-        region += share * (chances - region)

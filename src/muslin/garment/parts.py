@@ -25,6 +25,8 @@ TOPS = (Part.T_SHIRT, Part.SHIRT)
 LEGWEAR = (Part.TROUSERS, Part.JEANS)
 BOTTOMS = (*LEGWEAR, Part.SKIRT)
 GARMENTS = (*TOPS, Part.JACKET, *BOTTOMS, Part.DRESS)
+FAMILIES = (TOPS, (Part.JACKET,), LEGWEAR, (Part.SKIRT,), (Part.DRESS,))
+"""Garments of one family are cut alike."""
 
 
 class Joint(IntEnum):

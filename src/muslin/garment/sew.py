@@ -63,6 +63,11 @@ class Draft:
     mending: Mending
 
     @property
+    def paleness(self) -> float:
+        """From 0 for black cloth to 1 for white."""
+        return float(np.mean(cv2.mean(self.picture, self.alpha)[:3])) / 255
+
+    @property
     def guides(self) -> np.ndarray:
         """The finisher's input."""
         return np.dstack([self.picture, self.alpha, self.seen * np.uint8(255), self.inside, self.seams])
@@ -87,7 +92,7 @@ def draft(parse: Parse, cut: Cut, layout: Layout) -> Draft:
     known = seen > 0
     if not known.any():
         raise MuslinError("too little of the garment is in view. Use a photo that shows its front.")
-    mending = plan_mending(picture, known, cv2.dilate(alpha, np.ones((5, 5), np.uint8)) > 0)
+    mending = plan_mending(picture, known, cv2.dilate(alpha, np.ones((5, 5), np.uint8)) > 0, cut.tailored)
     seams = layout.lines((*cut.seams, *(panel.outline for panel in cut.layers[1:])), VIEW)
     return Draft(mending.apply(picture), alpha, known & (alpha > 0) & (inside < 128), inside, seams, mending)
 

@@ -23,10 +23,10 @@ def sleeve_share(parse: Parse, body: Body, own: np.ndarray) -> float:
     return float(np.mean(np.divide(sleeve_ends(parse, body, own), [limb_length(arm) for arm in body.arms])))
 
 
-def under_sleeves(body: Body, shape: tuple[int, ...], ends: list[float]) -> np.ndarray:
+def under_sleeves(body: Body, shape: tuple[int, ...], ends: list[float], radius: float) -> np.ndarray:
     """Where a sleeve may lie in front of the body: the right cloth, in the wrong place."""
     arms = zip(body.arms, ends, strict=True)
-    return np.any([limb_mask(body, shape, arm, 0.36 * limb_length(arm), end, 0.085) for arm, end in arms], 0)
+    return np.any([limb_mask(body, shape, arm, 0.36 * limb_length(arm), end, radius) for arm, end in arms], 0)
 
 
 def cut_sleeves(

@@ -22,3 +22,8 @@ _IDLE = {
 
 def run_stage(model: Model, **given: np.ndarray) -> dict[str, np.ndarray]:
     return model.run(**(given if model.card.task == "parse" else _IDLE | given))
+
+
+def softmax(logits: np.ndarray, axis: int) -> np.ndarray:
+    odds = np.exp(logits - logits.max(axis=axis, keepdims=True))
+    return odds / odds.sum(axis=axis, keepdims=True)

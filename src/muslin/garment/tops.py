@@ -3,30 +3,32 @@
 from dataclasses import replace
 from functools import partial
 
-import cv2
 import numpy as np
 
-from muslin.garment.body import SIDES, Body, limb_length, looked_up
+from muslin.garment.body import Body, limb_length
 from muslin.garment.bottoms import Fall, fall
 from muslin.garment.hems import bunched, cropped
-from muslin.garment.neckline import back_collar, front_neckline
-from muslin.garment.panels import Cut, Panel, both_halves, curve, mirrored
+from muslin.garment.neckline import back_collar, front_neckline, neckband, trim_colour
+from muslin.garment.outerwear import CLOSES_AT, as_if_closed, jacket_block, jacket_fronts, with_sleeves_clear
+from muslin.garment.panels import Cut, Panel, Trim, both_halves, curve, mirrored
 from muslin.garment.parse import Parse
-from muslin.garment.parts import Part
-from muslin.garment.pattern import ARMPIT, HEM, NECK, WAIST, Outline
-from muslin.garment.sleeves import cut_sleeves, sleeve_ends, under_sleeves
+from muslin.garment.parts import TOPS, Part
+from muslin.garment.pattern import ARMPIT, HEM, NECK, SIDE, WAIST, Outline
+from muslin.garment.sleeves import cut_sleeves, sleeve_ends, sleeve_share, under_sleeves
 from muslin.garment.spans import limb_mask
 from muslin.garment.stages import run_stage
 from muslin.garment.stance import TURN, posed_points, stance
 from muslin.model import Model
 
 # Levels, in trunk lengths below the shoulders.
-_JACKET_CLOSES_AT = 0.36
 _DEEPEST_NECKLINE = 0.62
 _WAISTLINE = 0.68
 # The tailor knows tops, so it sees a longer garment only down to here, and the rest is measured.
 _HIP_LENGTH = 1.08
 _COAT_LENGTH = 1.3
+_USUAL_CHEST = 0.32
+# A jacket that covers this share of the arm has full sleeves, pushed up or not.
+_SLEEVED = 0.3
 
 
 def cut_top(parse: Parse, body: Body, part: Part, model: Model) -> Cut:
@@ -36,19 +38,24 @@ def cut_top(parse: Parse, body: Body, part: Part, model: Model) -> Cut:
     trunk = level[own & ~arms]
     long = part is Part.DRESS or (part is Part.JACKET and (trunk > _COAT_LENGTH).sum() > 0.06 * len(trunk))
     # Under a jacket a garment's shape is hidden, and between its open fronts the jacket's is.
-    shape = own | (parse.parts == Part.JACKET)
-    if part is Part.JACKET:
-        across = np.ones((1, int(0.6 * body.trunk_px) | 1))
-        closed = cv2.morphologyEx(own.view(np.uint8), cv2.MORPH_CLOSE, across) > 0
-        shape |= closed & (parse.parts > Part.ACCESSORY) & (level > _JACKET_CLOSES_AT)
+    jacket = part is Part.JACKET
+    shape = as_if_closed(parse, body, own, level) if jacket else own | (parse.parts == Part.JACKET)
     if long or shape.sum() > own.sum():
         shape &= (level < _HIP_LENGTH + 0.1 * (not long)) | arms
     answer = run_stage(model, stance=stance(parse, body, shape)[None])
     landmarks, posture = answer["landmarks"][0].astype(float), answer["posture"][0]
-    if not long:
-        return top_panels(parse, body, part, cropped(parse, body, own, landmarks), posture)
-    skirt = fall(parse, body, own & ~(arms & (level > 0.4)), _WAISTLINE, landmarks[WAIST, 0])
-    return top_panels(parse, body, part, landmarks, posture, skirt)
+    if jacket and sleeve_share(parse, body, ~np.isin(parse.parts, (Part.SKIN, *TOPS))) > _SLEEVED:
+        hem = max(np.percentile(trunk, 98) if len(trunk) else 0, landmarks[HEM, 1] - 0.12)
+        landmarks = jacket_block(landmarks[ARMPIT, 0], float(np.clip(hem, 0.75, _COAT_LENGTH)))
+    elif not jacket and shape.sum() > 1.5 * own.sum():
+        landmarks[:, 0] *= min(_USUAL_CHEST / landmarks[ARMPIT, 0], 1)
+    if long:
+        sleeves = under_sleeves(body, own.shape, sleeve_ends(parse, body, own), 0.12)
+        skirt = fall(parse, body, own, _WAISTLINE, landmarks[WAIST, 0], sleeves, straight=jacket)
+        return top_panels(parse, body, part, with_sleeves_clear(landmarks, skirt.side), posture, skirt)
+    if jacket:
+        return top_panels(parse, body, part, with_sleeves_clear(landmarks, landmarks[list(SIDE)]), posture)
+    return top_panels(parse, body, part, cropped(parse, body, own, landmarks), posture)
 
 
 def top_panels(
@@ -60,7 +67,7 @@ def top_panels(
     skirt: Fall | None = None,
 ) -> Cut:
     own, outline, jacket = parse.parts == part, Outline.through(landmarks), part is Part.JACKET
-    deepest = _JACKET_CLOSES_AT if jacket else min(_DEEPEST_NECKLINE, landmarks[HEM, 1] - 0.1)
+    deepest = CLOSES_AT if jacket else min(_DEEPEST_NECKLINE, landmarks[HEM, 1] - 0.1)
     opening, shift = front_neckline(
         parse, own, partial(_worn_at, body, posture), landmarks[NECK], deepest, jacket
     )
@@ -79,32 +86,20 @@ def top_panels(
     sleeves, seams = [], [opening]
     if len(outline.sleeve):
         ends = sleeve_ends(parse, body, own)
-        usable &= ~under_sleeves(body, own.shape, ends)
+        usable &= ~under_sleeves(body, own.shape, ends, 0.085)
         sleeves = cut_sleeves(body, own, outline, worn_at, ends)
         seams += [outline.armhole, mirrored(outline.armhole)]
     if jacket:
-        fronts = [_jacket_front(outline.trunk * (side, 1), flat, worn, usable, side) for side in SIDES]
+        fronts = jacket_fronts(Panel(outline.trunk, flat, worn, usable))
         seams.append(np.array([opening[len(opening) // 2], outline.hem[-1]]))
     else:
         fronts = [Panel(np.vstack([outline.trunk, mirrored(outline.trunk[::-1])]), flat, worn, usable)]
-    collar = back_collar(both_halves(outline.back), opening, worn_at, own)
-    return Cut((*fronts, *sleeves), tuple(seams), opening, collar)
+    back = both_halves(outline.back)
+    colour = None if jacket else trim_colour(parse, worn_at, opening)
+    trim = None if colour is None else Trim(neckband(back, opening), colour)
+    collar = back_collar(back, opening, worn_at, own)
+    return Cut((*fronts, *sleeves), tuple(seams), opening, collar, jacket, trim)
 
 
 def _worn_at(body: Body, posture: np.ndarray, flat: np.ndarray) -> np.ndarray:
     return body.to_canvas(posed_points(flat, posture))
-
-
-def _jacket_front(
-    outline: np.ndarray, flat: np.ndarray, worn: np.ndarray, usable: np.ndarray, side: int
-) -> Panel:
-    """One half of the body, drawn to the middle as far as it hangs open."""
-    whole = Panel(outline, flat, worn, usable)
-    levels = np.append([-0.2, 0.05], np.linspace(_JACKET_CLOSES_AT, outline[:, 1].max() - 0.08, 4))
-    steps = np.linspace(0, 0.16, 17)
-    probes = np.dstack(np.meshgrid(side * steps, levels[2:]))
-    cloth = looked_up(usable, whole.worn_at(probes.reshape(-1, 2)).reshape(probes.shape))
-    gap = np.median(np.where(cloth.any(axis=1), steps[cloth.argmax(axis=1)], steps[-1]))
-    points = np.array([(side * x, y) for y in levels for x in (0, 0.18, 0.36)])
-    drawn = gap * (1 - abs(points[:, 0]) / 0.36) * (points[:, 1] / _JACKET_CLOSES_AT).clip(0, 1)
-    return Panel(outline, points, whole.worn_at(points + np.outer(drawn, (side, 0))), usable)

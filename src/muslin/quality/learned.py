@@ -20,6 +20,12 @@ _CONVOLUTIONS_IN_EACH_BLOCK = {13: (2, 2, 3, 3, 3), 16: (2, 2, 4, 4, 4)}
 _BLOCK_ENDS = ("relu1_2", "relu2_2", "relu3_3", "relu4_3", "relu5_3")
 
 
+def as_imagenet(pictures: Tensor) -> Tensor:
+    """Pictures as networks trained on ImageNet expect them."""
+    mean, deviation = torch.tensor([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], device=pictures.device)
+    return (pictures - mean[:, None, None]) / deviation[:, None, None]
+
+
 def _max_pool(maps: Tensor) -> Tensor:
     return functional.max_pool2d(maps, 2)
 
@@ -36,9 +42,6 @@ class Vgg(nn.Module):
 
     `network` is "vgg16", "vgg19", a name on the Hugging Face hub, or a file of weights.
     """
-
-    mean: Tensor
-    deviation: Tensor
 
     def __init__(
         self,
@@ -62,12 +65,10 @@ class Vgg(nn.Module):
             convolution = nn.Conv2d(weight.shape[1], weight.shape[0], 3, padding=1, device="meta")
             convolution.load_state_dict({"weight": weight, "bias": bias}, assign=True)
             self.convolutions[name] = convolution
-        self.register_buffer("mean", torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1))
-        self.register_buffer("deviation", torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1))
         self.requires_grad_(False)
 
     def forward(self, pictures: Tensor) -> list[Tensor]:
-        maps = ((pictures - self.mean) / self.deviation).contiguous(memory_format=torch.channels_last)
+        maps = as_imagenet(pictures).contiguous(memory_format=torch.channels_last)
         kept = {}
         for name, convolution in self.convolutions.items():
             if name.endswith("_1") and name != "relu1_1":

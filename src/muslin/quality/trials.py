@@ -14,7 +14,9 @@ from muslin.drape.render import AMBIENT, top_view
 from muslin.drape.silhouette import Silhouette, find_silhouette
 from muslin.drape.tester import Tester, drape_coefficient
 from muslin.errors import MuslinError, UsageError
-from muslin.garment.flatten import cut_out, flatten
+from muslin.garment.finish import on_white
+from muslin.garment.flatten import cut_out_part, flatten_part, look_at
+from muslin.garment.outfit import check_kind, chosen_garment
 from muslin.model import load_model
 from muslin.model.translate import translate
 from muslin.pairs import Pair
@@ -101,10 +103,13 @@ class GarmentTrials:
         if load_model(self.model, "flatten").card.task != "flatten":
             made = {MODEL: read_rgb(_translated(pair, self.model))}
         else:
+            check_kind(self.garment)
             try:
+                pixels, parsed, model = look_at(photo, page, self.model)
+                part = chosen_garment(parsed, self.garment)
                 made = {
-                    MODEL: flatten(photo, self.garment, page, self.model).picture,
-                    "cut-out": cut_out(photo, self.garment, page, self.model),
+                    MODEL: flatten_part(pixels, parsed, part, page, model).picture,
+                    "cut-out": on_white(*cut_out_part(pixels, parsed, part, page)),
                 }
             except UsageError:
                 raise

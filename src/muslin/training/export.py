@@ -28,7 +28,6 @@ STORED, SCALE = ":stored", ":scale"
 _UNUSED_KEY = "muslin.unused"
 # Biases and other small tensors are sensitive to rounding, and cost nothing to keep whole.
 _WORTH_SHRINKING = 1024
-_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,8 @@ class Export:
     """For an input or output, the axes whose length may vary, each with a name."""
     rewrite: Callable[[onnx.GraphProto], None] | None = None
     """Turns the graph into a faster one that gives the same results."""
+    tolerance: float = 1e-3
+    """How far the file's results may lie from torch's, as a share of the largest."""
 
 
 def export_model(export: Export, path: Path, storage: Storage = "float32") -> Model:
@@ -67,7 +68,7 @@ def export_model(export: Export, path: Path, storage: Storage = "float32") -> Mo
         for name, wanted in zip(
             export.outputs, [expected] if isinstance(expected, Tensor) else expected, strict=True
         ):
-            _check(name, results[name], wanted.numpy())
+            _check(name, results[name], wanted.numpy(), export.tolerance)
     loaded.path = path
     return loaded
 
@@ -94,11 +95,11 @@ def _trace(module: nn.Module, inputs: Mapping[str, Tensor], export: Export) -> o
     return model
 
 
-def _check(name: str, result: np.ndarray, wanted: np.ndarray) -> None:
+def _check(name: str, result: np.ndarray, wanted: np.ndarray, tolerance: float) -> None:
     result, wanted = result.astype(np.float64), wanted.astype(np.float64)
     # Rounding alone can tip a threshold at a few values. A wrong graph shows in far more, or as NaN.
     error = np.quantile(np.abs(result - wanted), 0.999) if result.shape == wanted.shape else np.inf
-    if not error <= _TOLERANCE * max(1.0, np.abs(wanted).max()):
+    if not error <= tolerance * max(1.0, np.abs(wanted).max()):
         raise MuslinError(
             f"the model file's '{name}' differs from torch's by {error:.2g}, so it was not written. "
             "Check that the weights are finite and that the network draws no random numbers."

@@ -24,6 +24,7 @@ _NAMED = {
     "pix2pix": ("muslin.training.papers", "PIX2PIX"),
     "fill": ("muslin.training.fill.recipe", "FILL"),
     "parser": ("muslin.training.garment.parser", "RECIPE"),
+    "sorter": ("muslin.training.garment.sorter", "RECIPE"),
     "flatten": ("muslin.training.garment.flatten", "RECIPE"),
     "describe": ("muslin.training.garment.describe", "RECIPE"),
 }

@@ -3,17 +3,25 @@ import shutil
 
 import numpy as np
 import pytest
+import skimage.data
 import torch
+import transformers
 
 import muslin
 from muslin.demo.figure import dressed_figure
 from muslin.garment.describe import describe_swatches, page_swatch
 from muslin.garment.flatten import SIZE, look_at
 from muslin.garment.parse import CANVAS
+from muslin.garment.parts import Part
+from muslin.garment.sorting import may_be_sorted
 from muslin.model import load_model
+from muslin.pairs import find_pairs
 from muslin.pictures import read_rgb, resize, write_picture
-from muslin.training.garment.backbone import MobileNet
+from muslin.training.garment import dino
+from muslin.training.garment.backbone import MobileNet, imagenet_input
+from muslin.training.garment.dino import Dino
 from muslin.training.garment.scenes import random_hues, recoloured
+from muslin.training.garment.synthetic import write_pairs
 
 
 @pytest.fixture(scope="module")
@@ -71,18 +79,60 @@ def test_a_descriptor_trains_and_runs_without_torch(shop, tmp_path):
     assert vector @ near > vector @ far + 0.1
 
 
-def test_a_parser_trained_without_the_pairs_says_so_in_its_card(tmp_path):
+@pytest.fixture
+def labels(tmp_path):
     _, parsed, _ = look_at(dressed_figure(), SIZE, None)
     write_picture(tmp_path / "photo.png", parsed.picture)
     write_picture(tmp_path / "parts.png", parsed.parts)
+    write_picture(tmp_path / "flat.png", np.full(CANVAS[::-1], Part.T_SHIRT, np.uint8))
+    write_picture(tmp_path / "cloth.png", np.full((*CANVAS[::-1], 3), (30, 140, 60), np.uint8))
     joints = np.column_stack([np.nan_to_num(parsed.joints, nan=2 * CANVAS[1]), np.ones(12)]).tolist()
     rows = [
         {"set": name, "picture": str(tmp_path / "photo.png"), "parts": "parts.png", "joints": joints}
         for name in ("street", "studio")
     ]
-    (tmp_path / "index.json").write_text(json.dumps(rows * 3))
+    home = {"set": "home", "picture": str(tmp_path / "cloth.png"), "parts": "flat.png", "joints": None}
+    (tmp_path / "index.json").write_text(json.dumps([*rows * 3, home]))
+    return tmp_path
+
+
+def test_a_synthetic_pair_shows_one_cloth_worn_and_flat(labels):
+    assert write_pairs(labels, labels / "pairs") == 12
+    pair = find_pairs(labels / "pairs").pairs[0]
+    worn, flat = pair.read(read_rgb)
+    made = muslin.flatten(worn, size=(384, 512)).picture
+    assert abs(made[300, 192].astype(int) - (30, 140, 60)).max() < 40
+    assert abs(proportions(made) - proportions(flat)) < 0.2
+
+
+def test_the_shipped_sorter_can_be_trained_on_and_written_again(labels):
+    changes = {"steps": 2, "batch_size": 2, "start": "sorter"}
+    card = load_model(muslin.train("sorter", labels, labels / "run", overrides=changes).model).card
+    assert card.task == "sort" and card.scores["iou_however_named"] > 0.75
+
+
+def test_the_backbone_in_four_bits_still_sees_what_dinov2_sees():
+    pictures = [getattr(skimage.data, name)() for name in ("astronaut", "coffee", "chelsea", "rocket")]
+    pixels = torch.tensor(np.stack([resize(p, (224, 224)) for p in (*pictures, dressed_figure())]))
+    ours = Dino((224, 224), fixed=0)
+    ours.load_pretrained(pixels[:4])
+    with torch.no_grad():
+        theirs = transformers.AutoModel.from_pretrained(dino.WEIGHTS)(
+            imagenet_input(pixels[4:]), output_hidden_states=True
+        ).hidden_states[11][0, 1:]
+        made = ours(pixels[4:])[10][0, 1:]
+    assert torch.cosine_similarity(made - made.mean(0), theirs - theirs.mean(0)).mean() > 0.85
+
+
+def test_a_parser_trained_on_the_trainers_own_photos_credits_no_public_set(labels):
+    changes = {"steps": 1, "batch_size": 2, "own_photos": True}
+    model = load_model(muslin.train("parser", labels, labels / "run", overrides=changes).model)
+    assert not may_be_sorted(model) and not any(source.commercial_use is False for source in model.card.data)
+
+
+def test_a_parser_trained_without_the_pairs_says_so_in_its_card(labels, tmp_path):
     changes = {"steps": 2, "batch_size": 4, "shares.studio": 0, "shares.catalogue": 0, "shares.home": 0}
-    card = load_model(muslin.train("parser", tmp_path, tmp_path / "run", overrides=changes).model).card
+    card = load_model(muslin.train("parser", labels, tmp_path / "run", overrides=changes).model).card
     assert card.data and not any(source.commercial_use is False for source in card.data)
 
 

@@ -8,6 +8,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from muslin.model import Source
+from muslin.quality.learned import as_imagenet
 
 WEIGHTS = "timm/mobilenetv3_large_100.ra_in1k"
 SOURCE = Source(WEIGHTS, "Apache-2.0", "Ross Wightman; trained on ImageNet-1k")
@@ -26,9 +27,7 @@ _STAGES = (
 
 def imagenet_input(pixels: Tensor) -> Tensor:
     """8-bit RGB pictures with channels last, as networks trained on ImageNet expect them."""
-    mean = torch.tensor((123.675, 116.28, 103.53), device=pixels.device)
-    spread = torch.tensor((58.395, 57.12, 57.375), device=pixels.device)
-    return (pixels.permute(0, 3, 1, 2).float() - mean[:, None, None]) / spread[:, None, None]
+    return as_imagenet(pixels.permute(0, 3, 1, 2).float() / 255)
 
 
 class _Separable(nn.Module):

@@ -136,7 +136,7 @@ class DescribeTask(Task):
         return contact_sheet(rows, SWATCH)
 
     def export(self) -> Export:
-        data = (*self.flattener.card.data, sources.OF_PAIRS[self.recipe.credit], backbone.SOURCE)
+        data = (*self.flattener.card.data, *sources.OF_PAIRS[self.recipe.credit], backbone.SOURCE)
         conventions = {
             "size": SWATCH,
             "input": "8-bit RGB and coverage, channels last",

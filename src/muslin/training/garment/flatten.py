@@ -172,7 +172,7 @@ class FlattenTask(Task):
         card = Card(
             "flatten",
             conventions,
-            data=tuple(dict.fromkeys((*self.inherited, sources.OF_PAIRS[self.recipe.credit]))),
+            data=tuple(dict.fromkeys((*self.inherited, *sources.OF_PAIRS[self.recipe.credit]))),
         )
         dynamic = {name: {0: f"{given}s"} for given, made in outputs.items() for name in (given, *made)}
         return Export(self.model.to(self.device), inputs, sum(outputs.values(), ()), card, dynamic)

@@ -25,13 +25,13 @@ _SPRINGS = np.array([_EYE[a] - _EYE[b] for a, b in (*_EDGES, *pairwise(pattern.A
 _ROUNDS = 14
 
 # In half shoulder widths, from the top of the neck down to the armpit.
-_YOKE = np.array(
+YOKE = np.array(
     [(0, 0.07), (0.22, 0.05), (0.4, 0), (0.47, 0.05), (0.73, 0.16), (1, 0.3), (0.93, 0.75), (0.93, 1.2)]
 )
-_TANK = np.array(
+TANK = np.array(
     [(0, 0.2), (0.26, 0.15), (0.48, 0), (0.53, 0.01), (0.66, 0.05), (0.8, 0.1), (0.8, 0.65), (0.96, 1.15)]
 )
-_STRAPS = np.array(
+STRAPS = np.array(
     [(0, 0.85), (0.45, 0.7), (0.6, 0), (0.62, 0), (0.65, 0), (0.68, 0.01), (0.74, 0.7), (0.96, 1.2)]
 )
 
@@ -45,7 +45,7 @@ class Fit:
     """Mean distance between template and outline, as a share of the garment's height."""
 
 
-def _template(yoke: np.ndarray, hem: float, sleeve: float) -> np.ndarray:
+def template(yoke: np.ndarray, hem: float, sleeve: float) -> np.ndarray:
     """A top whose sleeve is that long, in the yoke's units."""
     shoulder, armhole, armpit = yoke[SHOULDER:]
     hem = max(hem, armpit[1] + 0.3)
@@ -98,11 +98,11 @@ def fit_landmarks(mask: np.ndarray, worn_sleeve: float) -> Fit:
     half_width, hem = outline[:, 0].max(), rows[abs(columns - axis) < 3].max(initial=top) - top
     cuff = rows[abs(columns - axis) > 0.9 * half_width].max() - top
     fits = []
-    for yoke, sleeve in ((_TANK, 0), (_STRAPS, 0), (_YOKE, 0.5), (_YOKE, None), (_YOKE, 3.3 * worn_sleeve)):
+    for yoke, sleeve in ((TANK, 0), (STRAPS, 0), (YOKE, 0.5), (YOKE, None), (YOKE, 3.3 * worn_sleeve)):
         sleeve = max(cuff * 1.38 / half_width - 0.35, 0.2) if sleeve is None else sleeve
-        unit = half_width / _template(yoke, 3, sleeve)[:, 0].max()
+        unit = half_width / template(yoke, 3, sleeve)[:, 0].max()
         landmarks, error = _drawn_on(
-            _template(yoke, hem / unit, sleeve) * unit + (0, top), outline, mask, axis
+            template(yoke, hem / unit, sleeve) * unit + (0, top), outline, mask, axis
         )
         covered = (landmarks[CUFF_OUTER, 1] - landmarks[SHOULDER, 1]) / unit / 3.3
         # A sleeve that is too long can hide along the side seam, but only by pinching its cuff shut.

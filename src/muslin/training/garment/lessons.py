@@ -5,8 +5,8 @@ import numpy as np
 
 from muslin.garment.body import Body, find_body
 from muslin.garment.finish import light
-from muslin.garment.mend import spread
 from muslin.garment.sew import draft
+from muslin.garment.spread import spread
 from muslin.garment.stages import VIEW
 from muslin.garment.stance import POSTURE_TERMS, posed_points, stance
 from muslin.garment.tops import top_panels
@@ -45,7 +45,8 @@ def finisher_lesson(match: Match, rng: np.random.Generator | None = None) -> Exa
     photo, flat = match.pair.read(read_rgb)
     parse = match.parse(photo)
     cut = top_panels(parse, find_body(parse), match.part, match.landmarks, match.posture)
-    guides = draft(parse, cut, match.layout).guides
+    drafted = draft(parse, cut, match.layout)
+    guides = drafted.guides
     flat, core = page_of(flat, VIEW), read_grey(match.mask_png) == 255
     if rng is not None and rng.random() < 0.5:
         hues = random_hues(rng)
@@ -54,7 +55,7 @@ def finisher_lesson(match: Match, rng: np.random.Generator | None = None) -> Exa
             recoloured(flat, hues),
         )
     target = _within_reach(guides, spread(flat.astype(np.float32), core), core)
-    lit = light(cut, match.layout, VIEW)
+    lit = light(cut, match.layout, VIEW, drafted.paleness)
     if rng is not None and rng.random() < 0.5:
         guides, target, lit = guides[:, ::-1], target[:, ::-1], lit[:, ::-1]
     return {

@@ -9,13 +9,14 @@ import numpy as np
 from muslin.errors import MuslinError
 from muslin.garment.body import find_body
 from muslin.garment.catalogue import catalogue_mask, page_colour
-from muslin.garment.parse import CANVAS, Parse, Window, parse
+from muslin.garment.parse import CANVAS, Parse, parse
 from muslin.garment.parts import TOPS, Part, Scene
 from muslin.garment.pattern import SHOULDER
 from muslin.garment.sew import Layout
 from muslin.garment.sleeves import sleeve_share
 from muslin.garment.stages import VIEW
 from muslin.garment.stance import stance
+from muslin.garment.window import Window
 from muslin.model import Model
 from muslin.pairs import Pair
 from muslin.pictures import encode_picture, letterbox, read_grey, read_rgb, resize

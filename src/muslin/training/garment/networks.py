@@ -6,9 +6,11 @@ from torch.nn import functional
 
 from muslin.garment.parts import JOINT_COUNT, Part, Scene
 from muslin.garment.pattern import LANDMARKS
+from muslin.garment.sorting import CLOSE_UP
 from muslin.garment.stages import GUIDES, STANCE_CHANNELS
 from muslin.garment.stance import POSTURE_TERMS
 from muslin.training.garment.backbone import WIDTHS, MobileNet
+from muslin.training.garment.dino import WIDTH, Dino
 
 
 def conv(given: int, width: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -51,6 +53,37 @@ class Parser(nn.Module):
             [self.joints(x).reshape(-1, JOINT_COUNT, x.shape[2] * x.shape[3]), outside[..., None]], 2
         )
         return self.parts(self.at4(torch.cat([doubled(self.narrow(x)), by4], 1))), joints, scene
+
+
+class Sorter(nn.Module):
+    """A close-up of an outfit -> logits of its parts, with four cells across each patch."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.backbone = Dino(CLOSE_UP, fixed=4)
+        # A few of DINOv2's channels are far larger than the rest, and would drown them.
+        self.early_norm, self.late_norm = (nn.BatchNorm1d(WIDTH, affine=False) for _ in range(2))
+        self.early, self.late, self.whole = (nn.Linear(WIDTH, width) for width in (64, 96, 96))
+        self.drop = nn.Dropout1d(0.1)
+        self.coarse = nn.Sequential(nn.GELU(), nn.Conv2d(96, 96, 3, padding=1), nn.GELU())
+        self.parts = nn.Sequential(
+            nn.Conv2d(96 + 64, 4 * 48, 1),
+            nn.PixelShuffle(2),
+            nn.GELU(),
+            nn.Conv2d(48, 4 * len(Part), 3, padding=1),
+            nn.PixelShuffle(2),
+        )
+
+    def forward(self, close_up: Tensor) -> Tensor:
+        def planes(patches: Tensor) -> Tensor:
+            return patches.reshape(-1, *self.backbone.grid, patches.shape[2]).permute(0, 3, 1, 2)
+
+        tokens = self.backbone(close_up)
+        # An early block still knows where in its patch an edge lies.
+        early, late = (functional.layer_norm(tokens[i], (WIDTH,)).transpose(1, 2) for i in (2, -1))
+        early, late = self.early_norm(early).transpose(1, 2), self.drop(self.late_norm(late)).transpose(1, 2)
+        x = self.coarse(planes(self.late(late[:, 1:]) + self.whole(late[:, :1])))
+        return self.parts(torch.cat([x, planes(self.early(early[:, 1:]))], 1))
 
 
 class Tailor(nn.Module):

@@ -16,13 +16,20 @@ from muslin.pictures.sheet import contact_sheet
 from muslin.training.export import Export
 from muslin.training.garment import backbone, sources
 from muslin.training.garment.networks import Parser
-from muslin.training.garment.scenes import View, empty_view, plain_view, random_view, read_index
+from muslin.training.garment.scenes import (
+    View,
+    empty_view,
+    plain_view,
+    random_view,
+    read_index,
+    split_entries,
+)
 from muslin.training.optimizers import Adam, Cosine
 from muslin.training.recipe import Recipe
 from muslin.training.task import Task
 
 _SMALL = (128, 160)
-_PALETTE = np.random.default_rng(3).integers(0, 256, (len(Part), 3), np.uint8)
+PALETTE = np.random.default_rng(3).integers(0, 256, (len(Part), 3), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,10 @@ class ParserRecipe(Recipe):
     shares: Shares = Shares()
     small_share: float = 0.5
     """This much of the run sees smaller views, which are over twice as quick."""
+    hold_out_every: int = 20
+    """One picture in this many is kept for validation."""
+    own_photos: bool = False
+    """The index lists the trainer's own photos, so the card credits no public set."""
 
     def build(self, data: Path) -> Task:
         return ParserTask(self, data)
@@ -53,10 +64,9 @@ class ParserTask(Task):
     def __init__(self, recipe: ParserRecipe, labels: Path) -> None:
         self.shares = {name: share for name, share in vars(recipe.shares).items() if share}
         entries = [entry for entry in read_index(labels) if entry.set in self.shares]
-        self.held_out = entries[::20]
-        self.entries = [entry for index, entry in enumerate(entries) if index % 20]
+        self.entries, self.held_out = split_entries(entries, recipe.hold_out_every)
         self.sets = {name: [entry for entry in self.entries if entry.set == name] for name in self.shares}
-        self.small_share = recipe.small_share
+        self.recipe = recipe
         self.examples = len(self.entries)
         self.parser = Parser()
         if not recipe.start:
@@ -71,7 +81,7 @@ class ParserTask(Task):
         return _arrays(random_view(entries[rng.integers(len(entries))], self.entries, rng))
 
     def losses(self, batch: dict[str, Tensor], progress: float) -> dict[str, dict[str, Tensor]]:
-        if progress < self.small_share:
+        if progress < self.recipe.small_share:
             batch = _shrunk(batch)
         parts, joints, scene = self.parser(batch["view"])
         weights = torch.ones(len(Part), device=parts.device)
@@ -112,12 +122,13 @@ class ParserTask(Task):
         shown = self.held_out[:: len(self.held_out) // 16 + 1]
         batch = self.collate([_arrays(plain_view(entry)) for entry in shown])
         found = self.parser(batch["view"])[0].argmax(1)
-        rows = [batch["view"].cpu().numpy(), _PALETTE[found.cpu()], _PALETTE[batch["parts"].cpu()]]
+        rows = [batch["view"].cpu().numpy(), PALETTE[found.cpu()], PALETTE[batch["parts"].cpu()]]
         return contact_sheet([list(row) for row in rows], (96, 128))
 
     def export(self) -> Export:
         learned_from = {sources.OF_SET[name] for name in self.shares.keys() & sources.OF_SET.keys()}
-        data = (*sorted(learned_from, key=str), sources.LABELLERS, backbone.SOURCE)
+        public = (*sorted(learned_from, key=str), sources.LABELLERS)
+        data = (*((sources.OWN_PHOTOS,) if self.recipe.own_photos else public), backbone.SOURCE)
         view = torch.tensor(plain_view(self.held_out[0]).picture)[None]
         return Export(
             self.parser,

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from muslin.errors import UsageError
-from muslin.garment.parse import PADDING
 from muslin.garment.parts import BOTTOMS, GARMENTS, JOINT_COUNT, TOPS, Part, Scene
 from muslin.garment.stages import VIEW
+from muslin.garment.window import PADDING
 from muslin.pictures import letterbox, read_grey, read_rgb, resize
 
 _OTHER_SIDE = np.arange(JOINT_COUNT) ^ 1
@@ -28,6 +28,10 @@ class Entry:
     @property
     def scene(self) -> Scene:
         return Scene.WORN if self.set in ("street", "studio") else Scene.FLAT
+
+    @property
+    def view(self) -> "View":
+        return View(*_pixels(self.picture, self.parts), self.joints, self.scene)
 
 
 @dataclass(frozen=True)
@@ -50,36 +54,53 @@ def read_index(labels: Path) -> list[Entry]:
     return entries
 
 
+def split_entries(entries: list[Entry], every: int) -> tuple[list[Entry], list[Entry]]:
+    """Those to train on, and one in `every` for validation."""
+    if every < 2 or len(entries) < 2:
+        raise UsageError(
+            f"{len(entries)} labelled pictures with hold_out_every = {every} leave none to train on. "
+            "Make both 2 or more."
+        )
+    return [entry for index, entry in enumerate(entries) if index % every], entries[::every]
+
+
 @cache
 def _pixels(picture: Path, parts: Path) -> tuple[np.ndarray, np.ndarray]:
     return read_rgb(picture), read_grey(parts)
 
 
-def _crop(entry: Entry, centre: np.ndarray, height: float, degrees: float = 0, stretch: float = 1) -> View:
-    picture, parts = _pixels(entry.picture, entry.parts)
+def cropped(
+    view: View,
+    centre: np.ndarray,
+    height: float,
+    degrees: float = 0,
+    stretch: float = 1,
+    size: tuple[int, int] = VIEW,
+) -> View:
+    """That much of the view, turned, and widened by `stretch`, which mirrors it if negative."""
     # Warping to twice the size and halving keeps fine prints from aliasing.
-    large = (2 * VIEW[0], 2 * VIEW[1])
+    large = (2 * size[0], 2 * size[1])
     matrix: np.ndarray = cv2.getRotationMatrix2D(centre.tolist(), degrees, large[1] / height)
     matrix[:, 2] -= centre
     matrix[0] *= stretch
-    matrix[:, 2] += VIEW
-    picture = resize(cv2.warpAffine(picture, matrix, large, borderValue=(PADDING,) * 3), VIEW)
+    matrix[:, 2] += size
+    picture = resize(cv2.warpAffine(view.picture, matrix, large, borderValue=(PADDING,) * 3), size)
     matrix /= 2
     matrix[:, 2] -= 0.25
-    joints = np.column_stack([entry.joints[:, :2] @ matrix[:, :2].T + matrix[:, 2], entry.joints[:, 2]])
-    parts = cv2.warpAffine(parts, matrix, VIEW, flags=cv2.INTER_NEAREST)
-    return View(picture, parts, joints[_OTHER_SIDE] if stretch < 0 else joints, entry.scene)
+    joints = np.column_stack([view.joints[:, :2] @ matrix[:, :2].T + matrix[:, 2], view.joints[:, 2]])
+    parts = cv2.warpAffine(view.parts, matrix, size, flags=cv2.INTER_NEAREST)
+    return View(picture, parts, joints[_OTHER_SIDE] if stretch < 0 else joints, view.scene)
 
 
 def _box(entry: Entry) -> tuple[np.ndarray, float]:
     """The subject's centre, and the height of a view that just holds it."""
-    left, top, width, height = cv2.boundingRect(_pixels(entry.picture, entry.parts)[1])
+    left, top, width, height = cv2.boundingRect(entry.view.parts)
     return np.array([left + width / 2, top + height / 2]), max(height, width * VIEW[1] / VIEW[0], 32)
 
 
 def plain_view(entry: Entry) -> View:
     centre, height = _box(entry)
-    return _crop(entry, centre, height * 1.05)
+    return cropped(entry.view, centre, height * 1.05)
 
 
 def _framed(entry: Entry, rng: np.random.Generator) -> View:
@@ -97,7 +118,7 @@ def _framed(entry: Entry, rng: np.random.Generator) -> View:
     else:
         height *= rng.uniform(0.8 if entry.set == "studio" else 0.92, 1.15)
     centre += rng.normal(0, 0.025, 2) * height
-    return _crop(entry, centre, height, rng.normal(0, 5), rng.choice([-1, 1]) * rng.uniform(0.9, 1.12))
+    return cropped(entry.view, centre, height, rng.normal(0, 5), rng.choice([-1, 1]) * rng.uniform(0.9, 1.12))
 
 
 def _blend(under: np.ndarray, over: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -116,11 +137,11 @@ def random_hues(rng: np.random.Generator) -> np.ndarray:
     return np.column_stack([turn, np.zeros(3)])
 
 
-def _dyed(view: View, rng: np.random.Generator) -> View:
+def dyed(view: View, rng: np.random.Generator, bottoms: tuple[Part, ...] = BOTTOMS) -> View:
     picture = view.picture
     light = rng.uniform(200, 248) + rng.normal(0, 3, 3)
     colour = light if rng.random() < 0.35 else rng.uniform(10, 240, 3)
-    for group in (TOPS, (Part.JACKET,), BOTTOMS, (Part.DRESS,)):
+    for group in (TOPS, (Part.JACKET,), bottoms, (Part.DRESS,)):
         mask = np.isin(view.parts, group)
         choice = rng.random()
         if choice < 0.4 and mask.any():
@@ -151,6 +172,14 @@ def _backdrop(entries: list[Entry], rng: np.random.Generator) -> np.ndarray:
     return cv2.resize(wall.clip(0, 255).astype(np.uint8), VIEW, interpolation=cv2.INTER_CUBIC)
 
 
+def elsewhere(view: View, entries: list[Entry], rng: np.random.Generator) -> View:
+    backdrop = _backdrop(entries, rng)
+    if view.scene is Scene.WORN and rng.random() < 0.4:
+        backdrop = _with_bystander(backdrop, view, entries, rng)
+    backdrop = resize(backdrop, view.parts.shape[::-1])
+    return replace(view, picture=_blend(backdrop, view.picture, view.parts > 0))
+
+
 def _with_bystander(
     backdrop: np.ndarray, main: View, entries: list[Entry], rng: np.random.Generator
 ) -> np.ndarray:
@@ -160,12 +189,12 @@ def _with_bystander(
     centre, height = _box(entry)
     height *= rng.uniform(1, 1.8)
     centre[0] += rng.choice([-1, 1]) * rng.uniform(0.27, 0.42) * height
-    other = _crop(entry, centre, height)
+    other = cropped(entry.view, centre, height)
     smaller = np.count_nonzero(other.parts) < 0.8 * np.count_nonzero(main.parts)
     return _blend(backdrop, other.picture, other.parts > 0) if smaller else backdrop
 
 
-def _photographed(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def photographed(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     saturation = 0 if rng.random() < 0.04 else rng.uniform(0.7, 1.3)
     mix = (
         (saturation * np.eye(3) + (1 - saturation) / 3)
@@ -177,20 +206,15 @@ def _photographed(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def random_view(entry: Entry, entries: list[Entry], rng: np.random.Generator) -> View:
-    view = _dyed(_framed(entry, rng), rng)
-    picture = view.picture
-    if rng.random() < 0.3:
-        backdrop = _backdrop(entries, rng)
-        if view.scene is Scene.WORN and rng.random() < 0.4:
-            backdrop = _with_bystander(backdrop, view, entries, rng)
-        picture = _blend(backdrop, picture, view.parts > 0)
-    return replace(view, picture=_photographed(picture, rng))
+    view = dyed(_framed(entry, rng), rng)
+    view = elsewhere(view, entries, rng) if rng.random() < 0.3 else view
+    return replace(view, picture=photographed(view.picture, rng))
 
 
 def _swatch(entries: list[Entry], rng: np.random.Generator) -> np.ndarray:
     entry = entries[rng.integers(len(entries))]
     centre, height = _box(entry)
-    return _crop(entry, centre, height / 4, rng.uniform(0, 360)).picture
+    return cropped(entry.view, centre, height / 4, rng.uniform(0, 360)).picture
 
 
 def _thing(rng: np.random.Generator) -> np.ndarray:
@@ -218,16 +242,14 @@ def empty_view(entries: list[Entry], rng: np.random.Generator) -> View:
             picture = _blend(picture, surface, _thing(rng))
     elif choice < 0.82 and (entry := entries[rng.integers(len(entries))]).scene is Scene.WORN:
         # A face, a bag or a shoe, with the clothes round it painted out.
-        rows, columns = np.nonzero(
-            np.isin(_pixels(entry.picture, entry.parts)[1], (Part.HAIR, Part.ACCESSORY))
-        )
+        rows, columns = np.nonzero(np.isin(entry.view.parts, (Part.HAIR, Part.ACCESSORY)))
         if len(rows):
             at = rng.integers(len(rows))
-            close = _crop(entry, np.array([columns[at], rows[at]], float), rng.uniform(70, 150))
+            close = cropped(entry.view, np.array([columns[at], rows[at]], float), rng.uniform(70, 150))
             picture = _blend(picture, close.picture, (close.parts > 0) & ~np.isin(close.parts, GARMENTS))
     if rng.random() < 0.3:
         picture = read_rgb(read_grey(picture))
     if rng.random() < 0.5:
         picture = letterbox(resize(picture, (VIEW[0], int(rng.integers(100, 400)))), VIEW, PADDING)
     nothing = np.zeros(VIEW[::-1], np.uint8)
-    return View(_photographed(picture, rng), nothing, np.zeros((JOINT_COUNT, 3)), Scene.NOTHING)
+    return View(photographed(picture, rng), nothing, np.zeros((JOINT_COUNT, 3)), Scene.NOTHING)
