@@ -135,13 +135,19 @@ def other_verbs(data):
 
 
 @torch.no_grad()
-def peers(photos, silhouettes):
-    photo, silhouette = cycle(photos), cycle(silhouettes)
+def peers(photos, silhouettes, street_photos):
+    photo, silhouette, street = cycle(photos), cycle(silhouettes), cycle(street_photos)
     row("Warm, file to file", "Muslin (ms)", "Peer in eager PyTorch (ms)", "Ratio")
     for name, ours, peer, shape in (
         (
             "flatten at 512x1024, pix2pixHD",
             lambda: muslin.flatten(next(photo), size=(512, 1024)).save("x.png"),
+            CoarseToFine(),
+            (1024, 512),
+        ),
+        (
+            "the same from a street photo",
+            lambda: muslin.flatten(next(street), size=(512, 1024)).save("x.png"),
             CoarseToFine(),
             (1024, 512),
         ),
@@ -162,7 +168,7 @@ if __name__ == "__main__":
     inputs = sorted(data.glob("tryoff/test/image/*")), sorted(data.glob("cusick/silhouettes/*/*"))
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        peers(*inputs)
+        peers(*inputs, sorted(data.glob("parsing/photo/*1.jpg")))
         other_verbs(data)
         doors(*inputs)
         batches(*inputs, int(sys.argv[2]) if len(sys.argv) > 2 else 1000)

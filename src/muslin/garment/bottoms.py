@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from muslin.garment.body import SIDES, Body, limb_length
@@ -93,13 +94,18 @@ def _hanging_length(own: np.ndarray, covers: np.ndarray, bones: np.ndarray, unit
     return float(levels[votes.cumsum().argmax()])
 
 
-def _waistband(body: Body, own: np.ndarray) -> float:
-    """Its level: where the garment begins, or where it usually does when a top hangs over it."""
+def _waistband(parse: Parse, body: Body, own: np.ndarray) -> tuple[float, np.ndarray]:
+    """Its level, and the garment's pixels that are fit to use.
+
+    Where a top hangs over it, the level is the usual one, and the strip in that top's shadow is not used.
+    """
     x, y = body.from_canvas(np.argwhere(own)[:, ::-1]).T
     middle = y[abs(x) < 0.2]
-    return (
-        float(np.clip(np.percentile(middle, 1), 0.5, _LOWEST_WAISTBAND)) if len(middle) else _LOWEST_WAISTBAND
-    )
+    if len(middle) and (begins := np.percentile(middle, 1)) < _LOWEST_WAISTBAND:
+        return max(float(begins), 0.5), own
+    over, depth = (parse.parts >= Part.T_SHIRT) & ~own, int(0.045 * body.trunk_px)
+    lit = own & (cv2.dilate(over.view(np.uint8), np.ones((depth + 1, 1)), anchor=(0, depth)) == 0)
+    return _LOWEST_WAISTBAND, lit if lit.sum() > 0.6 * own.sum() else own
 
 
 def _band(half_width: float, level: float) -> np.ndarray:
@@ -110,16 +116,16 @@ def _band(half_width: float, level: float) -> np.ndarray:
 
 def cut_skirt(parse: Parse, body: Body) -> Cut:
     own = parse.parts == Part.SKIRT
-    top = _waistband(body, own)
+    top, usable = _waistband(parse, body, own)
     skirt = fall(parse, body, own, top)
     half = np.vstack([_band(skirt.side[0, 0], top), curve(skirt.side), skirt.hem])
     band = both_halves(_band(float(np.interp(top + 0.06, *skirt.side.T[::-1])), top + 0.06))
-    return Cut((Panel(np.vstack([half, mirrored(half[::-1])]), skirt.flat, skirt.worn, own),), (band,))
+    return Cut((Panel(np.vstack([half, mirrored(half[::-1])]), skirt.flat, skirt.worn, usable),), (band,))
 
 
 def cut_trousers(parse: Parse, body: Body, part: Part) -> Cut:
     own, unit = parse.parts == part, body.trunk_px
-    top = _waistband(body, own)
+    top, usable = _waistband(parse, body, own)
     legs = [body.limb(Joint.HIP, side) for side in SIDES]
     hip = float(
         body.from_canvas(body.joints[Joint.HIP : Joint.HIP + 2]).mean(axis=0)[1].clip(top + 0.14, top + 0.4)
@@ -168,6 +174,6 @@ def cut_trousers(parse: Parse, body: Body, part: Part) -> Cut:
                 across(leg, levels * unit, offsets * unit)[2::2].reshape(-1, 2),
             ]
         )
-        panels.append(Panel(half * (side, 1), flat, worn, own))
+        panels.append(Panel(half * (side, 1), flat, worn, usable))
     band = both_halves(_band(float(np.interp(top + 0.055, *outer.T[::-1])), top + 0.055))
     return Cut(tuple(panels), (band, np.array([(0, top + 0.02), (0, crotch)])))

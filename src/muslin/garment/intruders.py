@@ -7,7 +7,7 @@ from muslin.garment.parts import GARMENTS
 from muslin.garment.prints import off_the_ground
 
 # A motif is as surely the garment as its ground is. An intruder is at most this share as sure.
-_SURE = 0.88
+_SURE_AT_THE_RIM, _SURE_WITHIN = 0.88, 0.7
 _MOST_MARKED = 0.35
 _LEAST_PIXELS = 12
 
@@ -32,7 +32,9 @@ def without_intruders(picture: np.ndarray, parts: np.ndarray, chances: np.ndarra
         verdicts = chances[((rows + top) * step).astype(int), ((columns + left) * step).astype(int)]
         means = np.column_stack([np.bincount(patches[rows, columns], v, count) for v in verdicts.T])
         means = means / (means.sum(axis=1, keepdims=True) + 1e-9)
-        doubtful = (means[:, part] < _SURE * means[0, part]) & (boxes[:, cv2.CC_STAT_AREA] >= _LEAST_PIXELS)
+        at_rim = np.bincount(patches[cv2.erode(inner, np.ones((5, 5), np.uint8)) == 0], minlength=count) > 0
+        sure = np.where(at_rim, _SURE_AT_THE_RIM, _SURE_WITHIN)
+        doubtful = (means[:, part] < sure * means[0, part]) & (boxes[:, cv2.CC_STAT_AREA] >= _LEAST_PIXELS)
         means[:, part] = 0
         # One is added so that the background is told from no change.
         given = cv2.dilate(((1 + means.argmax(axis=1)) * doubtful).astype(np.uint8)[patches], np.ones((3, 3)))
