@@ -121,3 +121,8 @@ def write_bytes(path: Path, content: bytes) -> None:
     """Write a file atomically, making its folder if need be."""
     with atomic_path(path) as partial:
         partial.write_bytes(content)
+
+
+def is_file(name: Path | str) -> bool:
+    """Unlike pathlib's, this answers for text that is too long to be a path."""
+    return os.path.isfile(name)  # noqa: PTH113

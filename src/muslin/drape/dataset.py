@@ -156,7 +156,7 @@ def read_dataset(folder: Path | str) -> DataSet:
             raise MuslinError("it names files outside its folder")
         tester = Tester(settings["specimen_mm"], settings["disk_mm"], settings["mm_per_pixel"])
         width, height = map(int, settings["size"])
-    except (MuslinError, KeyError, TypeError, ValueError) as error:
+    except (MuslinError, KeyError, TypeError, ValueError, OverflowError) as error:
         raise UsageError(f"{folder}: the data set is damaged ({error}). Make it again.") from None
     return DataSet(folder, tester, (width, height), pairs, "meshes" not in settings)
 

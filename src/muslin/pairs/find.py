@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from muslin.errors import MuslinError, UsageError
-from muslin.files import MESH_SUFFIXES, PICTURE_SUFFIXES, find_inputs
+from muslin.files import MESH_SUFFIXES, PICTURE_SUFFIXES, find_inputs, is_file
 from muslin.pictures import read_grey, read_native
 from muslin.tables import Row, Table, fold, read_table
 
@@ -234,7 +234,7 @@ def _from_table(path: Path) -> _Splits:
             raise UsageError(f"{path}: line {row.line} has the split '{typed}'. Use {', '.join(_SPLITS)}.")
         files = [locate(path, cell) for column in (source, target) if (cell := table.text(row, column))]
         rows = pairs[split]
-        if len(files) == 2 and all(file.is_file() for file in files):
+        if len(files) == 2 and all(map(is_file, files)):
             name = table.text(row, name_column) if name_column else ""
             rows.append(Pair(name or files[0].stem, files[0], files[1]))
         else:

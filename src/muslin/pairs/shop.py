@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from muslin.errors import MuslinError, UsageError
-from muslin.files import PICTURE_SUFFIXES, find_inputs
+from muslin.files import PICTURE_SUFFIXES, find_inputs, is_file
 from muslin.pairs.find import locate
 from muslin.tables import fold, read_table
 
@@ -77,7 +77,7 @@ def _from_table(path: Path, skip: Path | None) -> list[Product]:
 
     def file_of(cell: str) -> Path:
         """Nothing is fetched: a web address stands for the file of that name under the table's folder."""
-        if "://" not in cell and locate(path, cell).is_file():
+        if "://" not in cell and is_file(locate(path, cell)):
             return locate(path, cell)
         name = PurePosixPath(unquote(cell).replace("\\", "/")).name
         found = downloaded().get(fold(name), [])
@@ -95,7 +95,7 @@ def _from_table(path: Path, skip: Path | None) -> list[Product]:
             categories[name] = categories.get(name) or (fold(row.cells[category]) if category else "")
     if not any(pictures.values()):
         raise UsageError(f"{path}: no cell names a picture. Add a column of picture files or addresses.")
-    if not any(file.is_file() for files in pictures.values() for file in files):
+    if not any(is_file(file) for files in pictures.values() for file in files):
         raise UsageError(
             f"{path}: none of its pictures is here. Put them under the table's folder; none is fetched."
         )

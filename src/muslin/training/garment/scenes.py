@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -45,13 +46,18 @@ class View:
 def read_index(labels: Path) -> list[Entry]:
     if not (labels / "index.json").is_file():
         raise UsageError(f"{labels}: there is no index.json. Name a folder of labels; see docs/flatten.md.")
-    entries = []
-    for row in json.loads((labels / "index.json").read_text()):
-        joints = np.array(row["joints"] or np.zeros((JOINT_COUNT, 3)), np.float32)
-        if joints[0, 0] > joints[1, 0]:
-            joints = joints[_OTHER_SIDE]
-        entries.append(Entry(row["set"], Path(row["picture"]), labels / row["parts"], joints))
-    return entries
+    try:
+        return [_entry(row, labels) for row in json.loads((labels / "index.json").read_bytes())]
+    except (ValueError, KeyError, TypeError, OverflowError) as error:
+        raise UsageError(
+            f"{labels}: its index.json is not a list of labels ({error!r}). See docs/flatten.md for the form."
+        ) from None
+
+
+def _entry(row: dict[str, Any], labels: Path) -> Entry:
+    joints = np.array(row["joints"] or np.zeros((JOINT_COUNT, 3)), np.float32).reshape(JOINT_COUNT, 3)
+    ordered = joints[_OTHER_SIDE] if joints[0, 0] > joints[1, 0] else joints
+    return Entry(row["set"], Path(row["picture"]), labels / row["parts"], ordered)
 
 
 def split_entries(entries: list[Entry], every: int) -> tuple[list[Entry], list[Entry]]:
