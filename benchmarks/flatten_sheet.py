@@ -17,7 +17,7 @@ COUNTS = {"t-shirt": 7, "shirt": 6, "jacket": 7, "trousers": 7, "jeans": 7, "ski
 
 def first_results(photos, parts):
     found = {part.category: [] for part in parts}
-    for photo in sorted(photos):
+    for photo in photos:
         with suppress(muslin.MuslinError):
             for result in muslin.flatten_outfit(photo, size=(288, 384)):
                 found.get(result.category, []).append((read_rgb(photo), result.picture))
@@ -30,6 +30,6 @@ def first_results(photos, parts):
 
 if __name__ == "__main__":
     data = Path(sys.argv[1])
-    pictures = first_results(data.glob("tryoff/test/image/*.jpg"), TOPS)
-    pictures += first_results(data.glob("parsing/photo/*1.jpg"), GARMENTS[len(TOPS) :])
+    studio, street = (sorted(data.glob(name)) for name in ("tryoff/test/image/*.jpg", "parsing/photo/*1.jpg"))
+    pictures = first_results(studio + street, TOPS) + first_results(street, GARMENTS[len(TOPS) :])
     write_picture(sys.argv[2], contact_sheet([pictures[i : i + 12] for i in range(0, 96, 12)], (240, 320)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from muslin.garment.body import SIDES, Body, limb_length
+from muslin.garment.body import SIDES, Body, along, limb_length
 from muslin.garment.panels import Cut, Panel, both_halves, curve, mirrored
 from muslin.garment.parse import Parse
 from muslin.garment.parts import Joint, Part
@@ -15,6 +15,8 @@ from muslin.garment.spans import across, limb_mask, reach, spans, steadied
 _LOWEST_WAISTBAND = 0.84
 _SHORTEST_HEM = 1.22
 _LEG_LENGTH = 1.5
+_FLARED_HEM = 0.39
+_SHORTS = 0.7
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,16 @@ def fall(
     )
     # A row says nothing where a bag or a coat covers its end, or where it is narrower than any hips.
     hidden = (right - left < 0.34) | (np.diff(with_covers, axis=0)[0] > right - left + 0.1)
+    seen = np.where(hidden, np.nan, right - left) / 2
+    widest = np.fmax.accumulate(seen)
     expected = np.interp(levels, (0, 0.3, 2), (0.23, 0.3, 0.36))
-    widths = steadied(np.where(hidden, np.nan, right - left) / 2, expected)
+    # A flared hem hangs unevenly, so its last rows look narrower than it is.
+    flared = widest[-1] > _FLARED_HEM
+    seen[flared & (seen < widest) & (levels > 0.6 * length)] = np.nan
+    widths = steadied(seen, expected, degree=1 if flared and length < 0.9 else 2)
     centres = steadied(np.where(hidden, np.nan, right + left) / 2 + 1, np.ones(len(levels)), degree=1) - 1
     # Off the body, cloth falls straight from its widest point.
-    cut = np.maximum(widths, 0.97 * np.maximum.accumulate(widths))
+    cut = np.maximum(widths, 0.97 * np.maximum.accumulate(widths)).clip(0.85 * expected.clip(0, 0.3))
     if straight and waist is not None:
         cut = np.linspace(waist, waist + np.clip(cut[-1] - waist, 0.05 * length, 0.16 * length), len(levels))
     elif waist is not None:
@@ -143,7 +150,16 @@ def cut_trousers(parse: Parse, body: Body, part: Part) -> Cut:
         )
         found[:, int(side < 0)] = found[:, int(side < 0)].clip(-0.17, 0.17)
         edges.append(np.where(np.diff(found) > 0.5 * expected[:, None], found, np.nan))
-    widths = steadied(np.fmax(*(np.diff(found)[:, 0] for found in edges)), expected).clip(0.11, 0.45)
+    each = np.fmax(*(np.diff(found)[:, 0] for found in edges))
+    # Where the legs touch or cross, one seems as wide as both.
+    apart = np.hypot(*np.subtract(*(along(leg, levels * unit)[0] for leg in legs)).T) / unit
+    together = np.diff(spans(own, np.mean(legs, axis=0), levels * unit, 0.5 * unit))[:, 0] / unit
+    each = np.where(apart < each, np.fmin(each, np.fmax(together - apart, 0.6 * together)), each)
+    widths = steadied(each, expected, degree=2 if length > _SHORTS else 0).clip(0.11, 0.45)
+    if length <= _SHORTS:
+        widths[:] = widths[0].clip(0.25, 0.36)
+    # A thigh that a coat hides is no narrower than the knee.
+    widths[:4] = np.maximum(widths[:4], widths[4])
     seat = np.clip(widths[0], 0.26, 0.38)
     # The legs part by a hand's width at the hem, however short they are.
     parting = np.linspace(0.012, np.interp(length, (0.4, 1.5), (0.055, 0.1)), len(levels))
@@ -156,7 +172,7 @@ def cut_trousers(parse: Parse, body: Body, part: Part) -> Cut:
     half = np.vstack(
         [
             _band(waist, top),
-            curve(outer),
+            curve(outer if length > _SHORTS else outer[[0, 1, -1]]),
             curve(np.vstack([np.column_stack([inner, hip + levels])[:0:-1], (0, crotch)])),
         ]
     )

@@ -49,5 +49,8 @@ def purely_cloth(picture: np.ndarray, own: np.ndarray) -> np.ndarray:
     # Prints stray far from their own mean, so the allowance grows with how far this cloth does.
     allowance = 25 + 2 * np.percentile(inside[depth[box] > _DOUBTFUL_PX], 80)
     cloth = own.astype(np.uint8)
-    cloth[box] &= ~((depth[box] <= _DOUBTFUL_PX) & (inside > allowance) & (outside < 0.8 * inside))
+    foreign = (depth[box] <= _DOUBTFUL_PX) & own[box] & (inside > allowance) & (outside < 0.8 * inside)
+    # What strays in comes over the edge, so lettering that lies just within a hem is spared.
+    count, patches = cv2.connectedComponents(foreign.view(np.uint8))
+    cloth[box] &= ~(foreign & (np.bincount(patches[depth[box] < 1.5], minlength=count) > 0)[patches])
     return cv2.erode(cloth, np.ones((3, 3), np.uint8)) > 0

@@ -13,19 +13,23 @@ from muslin.garment.spans import limb_mask
 def cropped(parse: Parse, body: Body, own: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     """The tailor allows for a tucked hem. Where the midriff is bare, these landmarks end at the worn one."""
     hem = min(_worn_hem(body, own), 2)
-    grid = np.dstack(np.meshgrid(np.linspace(-0.15, 0.15, 9), hem + np.array([0.04, 0.4])))
+    grid = np.dstack(np.meshgrid(np.linspace(-0.15, 0.15, 9), hem + np.array([0.02, 0.045, 0.07])))
     # Folded arms are no midriff.
     forearms = [
         limb_mask(body, own.shape, arm, 0.5 * limb_length(arm), 1.2 * limb_length(arm), 0.08)
         for arm in body.arms
     ]
-    near, far = looked_up(parse.parts * ~np.any(forearms, axis=0), body.to_canvas(grid))
-    if (near == Part.SKIN).mean() <= 0.7 or not np.isin(far, BOTTOMS).any():
+    below = looked_up(parse.parts * ~np.any(forearms, axis=0), body.to_canvas(grid))
+    if (below == Part.SKIN).mean(axis=1).max() <= 0.7:
         return landmarks
     lower, top = [*pattern.SIDE[1:], *pattern.HEMLINE[1:]], landmarks[pattern.ARMPIT, 1]
     share = np.clip((hem + 0.04 - top) / max(landmarks[pattern.HEM_CENTRE, 1] - top, 0.1), 0.25, 1)
     shortened = landmarks.copy()
     shortened[lower, 1] = top + share * (landmarks[lower, 1] - top)
+    # Cut off there, the side keeps its own line rather than the flare of the hips.
+    side = list(pattern.SIDE)
+    shortened[side, 0] = np.interp(shortened[side, 1], *landmarks[side].T[::-1])
+    shortened[pattern.HEMLINE[1], 0] = shortened[pattern.HEM, 0] / 2
     return shortened
 
 

@@ -14,10 +14,11 @@ def reach(parse: Parse, own: np.ndarray, bones: np.ndarray, half_width: float, m
     offsets = np.linspace(-half_width, half_width, 7)
     unknown = ~parse.in_photo | (parse.parts == Part.HAIR)
     verdicts = strip(np.where(own, 2, unknown).astype(np.uint8), bones, distances, offsets, outside=1)
-    bare = strip(parse.parts, bones, distances, offsets, outside=0) == Part.SKIN
+    parts = strip(parse.parts, bones, distances, offsets, outside=0)
+    bare, covered = parts == Part.SKIN, parts == Part.ACCESSORY
     # Each row votes for the garment or against it, and the end is where the running total peaks.
     votes = (verdicts == 2).mean(axis=1) + 0.05 * (verdicts == 1).mean(axis=1)
-    votes -= 0.5 * (verdicts == 0).mean(axis=1) + 1.5 * bare.mean(axis=1)
+    votes -= 0.5 * (verdicts == 0).mean(axis=1) + 1.5 * bare.mean(axis=1) - 0.38 * covered.mean(axis=1)
     return float(distances[votes.cumsum().argmax()])
 
 
