@@ -1,7 +1,7 @@
 """Kill real commands at random moments, interrupt them, fill their disk and lock their output.
 
 After each fault, every file in view must open. The same command must then end as an unbroken run does.
-Usage: python benchmarks/faults.py [KILLS_OF_EACH_COMMAND]
+Usage: python benchmarks/faults.py [KILLS_OF_EACH_COMMAND [VERB...]]
 """
 
 import os
@@ -80,14 +80,15 @@ def stored(out):
         openers[path.suffix](path)
     # Checkpoints and their curves also hold how long each step took.
     found = {p.name: p.read_bytes() for p in files if p.suffix != ".pt" and p.name != "curves.png"}
-    if (out / "library.sqlite").exists():
+    try:
         with muslin.Library(out) as library:
             found |= {entry.name: library.preview(entry.id) for entry in library.entries()}
+    except muslin.UsageError as error:
+        assert "there is no library here" in str(error)
     return found
 
 
 def campaign(folder, command, kills, rng):
-    """Returns how many of the kills met a running command."""
     out = folder / "out"
 
     def finish():
@@ -103,15 +104,16 @@ def campaign(folder, command, kills, rng):
     shutil.rmtree(out)
 
     met = 0
-    for number in range(kills):
+    while met < kills:
         before, process = stored(out), start(folder, command)
-        time.sleep(rng.uniform(0.1, 0.95) * seconds)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(rng.uniform(0.1, 0.95) * seconds)
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         ended(process, 0, -signal.SIGKILL)
         met += process.returncode != 0
         assert before.items() <= stored(out).items() <= whole.items(), "a stored result was lost or is wrong"
-        if process.returncode == 0 or (number + 1) % KILLS_IN_A_ROW == 0 or number + 1 == kills:
+        if process.returncode == 0 or met % KILLS_IN_A_ROW == 0 or met == kills:
             finish()
 
     process = start(folder, command)
@@ -131,17 +133,16 @@ def campaign(folder, command, kills, rng):
         assert "error" in ended(start(folder, command), 1, 2)
     out.chmod(0o755)
     finish()
-    return met
 
 
-def main(kills=25):
+def main(kills=25, *verbs):
     rng = random.Random(0)
     with tempfile.TemporaryDirectory() as name:
         prepare(Path(name))
-        for verb, command in COMMANDS.items():
-            met = campaign(Path(name), command, kills, rng)
-            print(f"{verb}: {met} of {kills} kills met it running, and nothing was lost", flush=True)
+        for verb in verbs or COMMANDS:
+            campaign(Path(name), COMMANDS[verb], int(kills), rng)
+            print(f"{verb}: killed {kills} times while running, and nothing was lost", flush=True)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

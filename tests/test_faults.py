@@ -12,4 +12,5 @@ FAULTS = runpy.run_path(Path(__file__).parents[1] / "benchmarks/faults.py")
 @pytest.mark.parametrize("verb", ["simulate", "train"])
 def test_a_kill_ctrl_c_and_a_full_disk_lose_nothing_and_the_same_command_completes(verb, tmp_path):
     FAULTS["prepare"](tmp_path)
-    assert FAULTS["campaign"](tmp_path, FAULTS["COMMANDS"][verb], 1, random.Random(1)) == 1
+    # The campaign asserts after each fault.
+    FAULTS["campaign"](tmp_path, FAULTS["COMMANDS"][verb], 1, random.Random(1))

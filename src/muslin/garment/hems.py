@@ -19,8 +19,10 @@ def cropped(parse: Parse, body: Body, own: np.ndarray, landmarks: np.ndarray) ->
         limb_mask(body, own.shape, arm, 0.5 * limb_length(arm), 1.2 * limb_length(arm), 0.08)
         for arm in body.arms
     ]
-    below = looked_up(parse.parts * ~np.any(forearms, axis=0), body.to_canvas(grid))
-    if (below == Part.SKIN).mean(axis=1).max() <= 0.7:
+    places = body.to_canvas(grid)
+    clear = looked_up(np.any(forearms, axis=0), places) == 0
+    bare = clear & (looked_up(parse.parts, places) == Part.SKIN)
+    if not (bare.sum(axis=1) >= np.maximum(0.75 * clear.sum(axis=1), 4)).any():
         return landmarks
     lower, top = [*pattern.SIDE[1:], *pattern.HEMLINE[1:]], landmarks[pattern.ARMPIT, 1]
     share = np.clip((hem + 0.04 - top) / max(landmarks[pattern.HEM_CENTRE, 1] - top, 0.1), 0.25, 1)
