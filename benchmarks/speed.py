@@ -158,8 +158,10 @@ def peers(photos, silhouettes, street_photos):
             (256, 256),
         ),
     ):
-        own_ms = median_ms(ours, 40)
-        peer_ms = median_ms(partial(peer.build(3, 3).eval(), torch.zeros(1, 3, *shape)), 3)
+        theirs = partial(peer.build(3, 3).eval(), torch.zeros(1, 3, *shape))
+        # They take turns, so that a slow spell of the machine meets both.
+        rounds = [(median_ms(ours, 20), median_ms(theirs, 2)) for _ in range(5)]
+        own_ms, peer_ms = map(statistics.median, zip(*rounds, strict=True))
         row(name, f"{own_ms:.1f}", f"{peer_ms:.0f}", f"{peer_ms / own_ms:.1f}")
 
 

@@ -35,12 +35,13 @@ def read_model_file(path: Path) -> bytes:
 class Model:
     """A loaded model file. It may be run from several threads at once."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, brief: bool = False) -> None:
+        """A `brief` model runs on one thread: waking a second would take longer than it saves."""
         self.path = path
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
         # A batch sets this in its workers, so that together they use each core once.
-        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "0"))
+        options.intra_op_num_threads = 1 if brief else int(os.environ.get("OMP_NUM_THREADS", "0"))
         # Spinning threads would take the cores from the picture work between two runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         # The runtime's own format would get past read_model_file.
@@ -72,7 +73,9 @@ class Model:
 ModelSource = str | os.PathLike[str] | Model | None
 
 
-def load_model(source: ModelSource, shipped: str | None = None, tasks: tuple[str, ...] = ()) -> Model:
+def load_model(
+    source: ModelSource, shipped: str | None = None, tasks: tuple[str, ...] = (), brief: bool = False
+) -> Model:
     """The model at `source`, or else the shipped one of that name. A file is loaded only once.
 
     With `tasks`, a model made for any other task is refused.
@@ -83,7 +86,7 @@ def load_model(source: ModelSource, shipped: str | None = None, tasks: tuple[str
         path = SHIPPED / f"{shipped}.onnx" if source is None else Path(source)
         if not path.is_file():
             raise UsageError(f"{path}: there is no such model file. Check the path.")
-        model = _load(path.resolve(), path.stat().st_mtime_ns)
+        model = _load(path.resolve(), path.stat().st_mtime_ns, brief)
     if tasks and model.card.task not in tasks:
         raise UsageError(
             f"{model.path}: this is a {model.card.task} model. Name a {' or '.join(tasks)} model."
@@ -92,5 +95,5 @@ def load_model(source: ModelSource, shipped: str | None = None, tasks: tuple[str
 
 
 @lru_cache(maxsize=8)
-def _load(path: Path, modified_ns: int) -> Model:
-    return Model(path)
+def _load(path: Path, modified_ns: int, brief: bool) -> Model:
+    return Model(path, brief)
