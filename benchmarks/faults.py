@@ -117,9 +117,12 @@ def campaign(folder, command, kills, rng):
             finish()
 
     process = start(folder, command)
-    time.sleep(rng.uniform(0.4, 0.7) * seconds)
-    os.killpg(process.pid, signal.SIGINT)
-    ended(process, 0, 130)
+    while not any(out.glob("[!.]*")) and process.poll() is None:
+        time.sleep(0.01)
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGINT)
+    # One that is already shutting down dies of the signal, which a shell also reports as 130.
+    ended(process, 0, 130, -signal.SIGINT)
     assert stored(out).items() <= whole.items()
     finish()
 

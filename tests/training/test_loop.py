@@ -136,6 +136,16 @@ def test_another_recipe_or_other_data_cannot_take_over_a_run(tmp_path):
     assert (tmp_path / "run/model.onnx").read_bytes() == model
 
 
+def test_a_run_carries_on_when_a_later_model_picks_other_examples_from_its_data(tmp_path, monkeypatch):
+    train(TOY, tmp_path, tmp_path / "run")
+    for name, value in {"sifts": True, "examples": 9, "fingerprint": "pairs"}.items():
+        monkeypatch.setattr(Brightness, name, value)
+    assert train(replace(TOY, steps=14), tmp_path, tmp_path / "run").step == 14
+    monkeypatch.setattr(Brightness, "fingerprint", "others")
+    with pytest.raises(UsageError, match="data = pairs, not others"):
+        train(replace(TOY, steps=16), tmp_path, tmp_path / "run")
+
+
 @pytest.mark.parametrize("name", ["model.onnx", "best.pt", "latest.pt"])
 def test_a_file_that_no_run_made_is_not_overwritten(tmp_path, name):
     (tmp_path / name).write_text("precious")

@@ -1,7 +1,7 @@
 """Fill what hair, hands and other clothes hid, with cloth copied from elsewhere in the garment.
 
-Copies come at the offsets by which the print repeats (He and Sun, ECCV 2012), so stripes and checks carry
-on. Each hole takes cloth as plain or as busy as that round it, so a motif is not printed twice.
+Copies come at the offsets by which the print repeats (He and Sun, ECCV 2012), so checks and dots carry on.
+Plain cloth is filled from its ground alone, so a motif is not printed twice.
 """
 
 from dataclasses import dataclass
@@ -92,15 +92,23 @@ def plan_mending(
         within = cv2.morphologyEx(print_.motifs.view(np.uint8), cv2.MORPH_CLOSE, strand) > 0
         expected[within] = spread(looks, known)[within]
 
-    # On plain cloth a copied fold is an artefact, so there the copy gives only its grain.
-    copied = _looks(_copied(colours, moves, flipped), known | holes)
-    printed = np.full(known.shape, ground is known, np.float32)
-    most = np.interp(np.percentile(looks[ground, 3], 25), (12, 18), (0.7, 1))
-    grain = np.minimum((np.minimum(expected[..., 3], usual[3]) + 0.5) / (copied[..., 3] + 0.5), most)
-    gain = cv2.blur(cv2.erode(printed + (1 - printed) * grain, np.ones((3, 3))), (3, 3))
-    tint = (1 - printed[..., None]) * (expected - copied)[..., :3] + (1 - gain[..., None]) * copied[..., :3]
+    gain, tint = np.ones(known.shape), np.zeros(colours.shape)
+    if ground is plain:
+        copied = _looks(_copied(colours, moves, flipped), known | holes)
+        gain, tint = _grain_only(copied, expected, looks[plain, 3])
     kept = np.where(wanted, (2 * cv2.blur((seen | ~wanted).astype(np.float32), (3, 3)) - 1).clip(0) * seen, 1)
     return Mending(moves, flipped, gain, tint, kept.astype(np.float32))
+
+
+def _grain_only(
+    copied: np.ndarray, expected: np.ndarray, contrasts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The gain and tint that give a copy the expected colour. A copied fold would be an artefact."""
+    finest, usual = np.percentile(contrasts, (25, 50))
+    grain = (np.minimum(expected[..., 3], usual) + 0.5) / (copied[..., 3] + 0.5)
+    grain = np.minimum(grain, np.interp(finest, (12, 18), (0.7, 1)))
+    gain = cv2.blur(cv2.erode(grain, np.ones((3, 3))), (3, 3))
+    return gain, expected[..., :3] - gain[..., None] * copied[..., :3]
 
 
 def _grid(shape: tuple[int, ...]) -> np.ndarray:

@@ -36,9 +36,9 @@ def cut_top(parse: Parse, body: Body, part: Part, model: Model) -> Cut:
     level = body.from_canvas(np.dstack(np.meshgrid(*map(np.arange, own.shape[::-1]))))[..., 1]
     arms = np.any([limb_mask(body, own.shape, arm, 0, 1.1 * limb_length(arm), 0.12) for arm in body.arms], 0)
     trunk = level[own & ~arms]
-    long = part is Part.DRESS or (part is Part.JACKET and (trunk > _COAT_LENGTH).sum() > 0.06 * len(trunk))
-    # Under a jacket a garment's shape is hidden, and between its open fronts the jacket's is.
     jacket = part is Part.JACKET
+    long = part is Part.DRESS or (jacket and (trunk > _COAT_LENGTH).sum() > 0.06 * len(trunk))
+    # Under a jacket a garment's shape is hidden, and between its open fronts the jacket's is.
     shape = as_if_closed(parse, body, own, level) if jacket else own | (parse.parts == Part.JACKET)
     if long or shape.sum() > own.sum():
         shape &= (level < _HIP_LENGTH + 0.1 * (not long)) | arms
@@ -48,6 +48,7 @@ def cut_top(parse: Parse, body: Body, part: Part, model: Model) -> Cut:
         hem = max(np.percentile(trunk, 98) if len(trunk) else 0, landmarks[HEM, 1] - 0.12)
         landmarks = jacket_block(landmarks[ARMPIT, 0], float(np.clip(hem, 0.75, _COAT_LENGTH)))
     elif not jacket and shape.sum() > 1.5 * own.sum():
+        # The tailor saw the jacket's width, and what lies under it is narrower.
         landmarks[:, 0] *= min(_USUAL_CHEST / landmarks[ARMPIT, 0], 1)
     if long:
         sleeves = under_sleeves(body, own.shape, sleeve_ends(parse, body, own), 0.12)

@@ -42,14 +42,18 @@ class Loop:
         self.identity = {
             **settings(self.recipe),
             "batch_size": self.recipe.batch_size * processes.num_processes,
-            "data": f"{self.task.examples} examples ({self.task.fingerprint or data})",
         }
+        if self.task.sifts:
+            self.identity["offered_data"] = self.task.fingerprint
+        else:
+            self.identity["data"] = f"{self.task.examples} examples ({self.task.fingerprint or data})"
 
     def resume(self) -> None:
         saved = self.folder.load(self.folder.latest)
         # A field that a later release adds is absent from older runs, and must not shut them out.
+        free = (*_FREE, "data") if self.task.sifts else _FREE
         for name, then in saved["identity"].items():
-            if name not in _FREE and self.identity.get(name) != then:
+            if name not in free and self.identity.get(name) != then:
                 raise UsageError(
                     f"{self.folder.path}: the run there has {name} = {then}, not {self.identity.get(name)}. "
                     "Repeat its command to carry it on, or name another folder with -o."

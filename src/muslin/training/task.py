@@ -26,6 +26,8 @@ class Task(ABC):
     """Training examples in one epoch."""
     fingerprint: str = ""
     """Tells this data from other data when a run resumes. Without it, the data's path does."""
+    sifts: bool = False
+    """Whether a model picks the examples from the data. A later release may then pick others."""
     score: str = "l1"
     """The key of `validate()` that picks the best checkpoint."""
     higher_is_better: bool = False

@@ -54,6 +54,7 @@ class DescribeRecipe(Recipe):
 class DescribeTask(Task):
     score = "reciprocal_rank"
     higher_is_better = True
+    sifts = True
 
     def __init__(self, recipe: DescribeRecipe, data: Path) -> None:
         self.recipe, self.flattener = recipe, load_model(recipe.flattener or None, "flatten", ("flatten",))

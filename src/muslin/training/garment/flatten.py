@@ -52,6 +52,7 @@ class FlattenRecipe(Recipe):
 
 class FlattenTask(Task):
     score = "error"
+    sifts = True
 
     def __init__(self, recipe: FlattenRecipe, data: Path) -> None:
         if not (recipe.parser or recipe.start) or not (recipe.stances or recipe.crop):
@@ -63,16 +64,14 @@ class FlattenTask(Task):
             *(read_card(starting_file(recipe.start)).data if recipe.start else ()),
         )
         self._load_parser()
-        self.matches, self.held_out = (match_pairs(pairs, self.reader) for pairs in split_pairs(data))
+        splits = split_pairs(data)
+        self.matches, self.held_out = (match_pairs(pairs, self.reader) for pairs in splits)
         if not self.matches:
             raise UsageError(
                 f"{data}: no pair shows a worn top beside the same top on a plain page. Check the pairs."
             )
         self.held_out = (self.held_out or self.matches)[:_MOST_VALIDATED]
-        self.examples, self.fingerprint = (
-            len(self.matches),
-            fingerprint([match.pair for match in self.matches]),
-        )
+        self.examples, self.fingerprint = len(self.matches), fingerprint(splits[0])
         usual = np.mean([np.append(match.landmarks.T, match.posture) for match in self.matches], axis=0)
         self.model.tailor.usual.copy_(torch.tensor(usual) * (self.model.tailor.mirror > 0))
         self.networks: dict[str, nn.Module] = {"tailor": self.model.tailor, "finisher": self.model.finisher}
