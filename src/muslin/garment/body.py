@@ -109,6 +109,11 @@ def strip(
     return looked_up(picture, points[:, None] + offsets[:, None] * normals[:, None], outside)
 
 
+def pixel_grid(shape: tuple[int, ...]) -> np.ndarray:
+    """The x and y of each pixel in a picture of that shape."""
+    return np.dstack(np.meshgrid(np.arange(shape[1]), np.arange(shape[0])))
+
+
 def looked_up(picture: np.ndarray, places: np.ndarray, outside: int = 0) -> np.ndarray:
     """The nearest pixel to each place in a grid of x and y. Booleans come back as 0 and 1."""
     values = picture.view(np.uint8) if picture.dtype == bool else picture

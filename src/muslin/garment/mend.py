@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from muslin.garment.prints import FURTHEST, read_print
+from muslin.garment.body import pixel_grid
+from muslin.garment.prints import FURTHEST, read_print, repeats
 from muslin.garment.spread import spread
 from muslin.garment.stripes import stripe_sources
 from muslin.pictures import resize
@@ -80,12 +81,18 @@ def plan_mending(
     ground = known if print_.all_over or plain.sum() < 0.25 * known.sum() else plain
     usual = np.median(looks[ground], axis=0)
     far = (cv2.distanceTransform((~known).view(np.uint8), cv2.DIST_L2, 3) / 12).clip(0, 0.9)[..., None]
-    expected = ((1 - far) * spread(_looks(colours, ground), ground) + far * usual).astype(np.float32)
+    of_ground = looks if ground is known else _looks(colours, ground)
+    expected = ((1 - far) * spread(of_ground, ground) + far * usual).astype(np.float32)
     striped = stripe_sources(cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), known) if ground is known else None
     if striped is None:
-        moves, flipped = _moves(colours, looks, expected, ground, holes | known & ~ground, print_.repeats)
+        moves, flipped = _moves(
+            colours, looks, expected, ground, holes | known & ~ground, repeats(colours, known)
+        )
     else:
-        moves, flipped = (striped - _grid(known.shape)).astype(np.float32), np.zeros(known.shape, np.uint8)
+        moves, flipped = (
+            (striped - pixel_grid(known.shape)).astype(np.float32),
+            np.zeros(known.shape, np.uint8),
+        )
     if ground is plain and print_.motifs.any():
         # A motif's colours carry on under a strand of hair, where it lies on both sides, and no further.
         strand = np.ones((_STRAND // step | 1,) * 2, np.uint8)
@@ -111,10 +118,6 @@ def _grain_only(
     return gain, expected[..., :3] - gain[..., None] * copied[..., :3]
 
 
-def _grid(shape: tuple[int, ...]) -> np.ndarray:
-    return np.dstack(np.meshgrid(np.arange(shape[1]), np.arange(shape[0])))
-
-
 def _looks(colours: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Each pixel's local colour and contrast."""
     weights = known.astype(np.float32)
@@ -130,13 +133,13 @@ def _moves(
     expected: np.ndarray,
     known: np.ndarray,
     holes: np.ndarray,
-    repeats: np.ndarray,
+    likely: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where each pixel copies from. Holes fill in rounds, in patches as large as one offset allows."""
     height, width = known.shape
     # The first candidate is the mirror image: a yoke or a pocket under hair is like the one in view.
-    offsets = np.array([(0, 0), *repeats, *_STRAIGHT, *_SLANTED])
-    grid = _grid(known.shape)
+    offsets = np.array([(0, 0), *likely, *_STRAIGHT, *_SLANTED])
+    grid = pixel_grid(known.shape)
     sources, flipped, filled, looks = grid.copy(), np.zeros_like(known), known.copy(), looks.copy()
     grey = cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY)
     # Cloth at the edge of what is seen is often shadowed or mixed, so it is not copied.

@@ -16,8 +16,6 @@ class Print:
     """False for plain cloth, with or without motifs."""
     motifs: np.ndarray
     """Lettering, badges and buttons, and any scrap of something else that was taken for the garment."""
-    repeats: np.ndarray
-    """The offsets at which the cloth best matches itself."""
 
 
 def read_print(colours: np.ndarray, contrast: np.ndarray, known: np.ndarray, tailored: bool) -> Print:
@@ -39,7 +37,7 @@ def read_print(colours: np.ndarray, contrast: np.ndarray, known: np.ndarray, tai
     )
     wide[0] = False
     motifs = cv2.dilate(cv2.morphologyEx(marked & ~wide[bands], cv2.MORPH_CLOSE, disk(0.04)), disk(0.012))
-    return Print(bool(all_over), known & (motifs > 0), _repeats(colours, known))
+    return Print(bool(all_over), known & (motifs > 0))
 
 
 def off_the_ground(colours: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -55,14 +53,22 @@ def off_the_ground(colours: np.ndarray, known: np.ndarray) -> np.ndarray:
     return (known & ((hue > 0.3) | (abs(light) > 0.62))).view(np.uint8)
 
 
-def _repeats(colours: np.ndarray, known: np.ndarray) -> np.ndarray:
-    grey, weights = cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), known.astype(np.float32)
-    detail = (grey - cv2.blur(grey * weights, (15, 15)) / (cv2.blur(weights, (15, 15)) + 1e-6)) * weights
+def detail_of(grey: np.ndarray, known: np.ndarray, side: int) -> np.ndarray:
+    """Each known pixel less the mean of those in a square round it, and 0 elsewhere."""
+    weights = known.astype(np.float32)
+    return (
+        grey - cv2.blur(grey * weights, (side, side)) / (cv2.blur(weights, (side, side)) + 1e-6)
+    ) * weights
+
+
+def repeats(colours: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The offsets at which the seen cloth best matches itself."""
+    detail = detail_of(cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), known, 15)
 
     def with_itself(layer: np.ndarray) -> np.ndarray:
         return cv2.matchTemplate(np.pad(layer, FURTHEST), layer, cv2.TM_CCORR)
 
-    overlap = with_itself(weights)
+    overlap = with_itself(known.astype(np.float32))
     merit = with_itself(detail) / (overlap + 0.1 * overlap.max() + 1)
     y, x = np.indices(merit.shape) - FURTHEST
     peaks = (merit == cv2.dilate(merit, np.ones((7, 11), np.uint8))) & (np.hypot(x, y) > 5)

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from muslin.garment.body import pixel_grid
+from muslin.garment.prints import detail_of
 from muslin.garment.spread import spread
 
 _SPECTRUM = 512
@@ -15,11 +17,10 @@ _LEAST_EXPLAINED = 0.3
 
 def stripe_sources(grey: np.ndarray, known: np.ndarray) -> np.ndarray | None:
     """For each pixel, the x and y of seen cloth at the same point of a stripe. None unless it is striped."""
-    weights = known.astype(np.float32)
-    detail = (grey - cv2.blur(grey * weights, (37, 37)) / (cv2.blur(weights, (37, 37)) + 1e-6)) * weights
+    detail = detail_of(grey, known, 37)
     wave = _strongest_wave(detail)
     period = 1 / np.hypot(*wave)
-    grid = np.dstack(np.meshgrid(*map(np.arange, known.shape[::-1]))).astype(np.float32)
+    grid = pixel_grid(known.shape).astype(np.float32)
     carrier = 2 * np.pi * grid @ wave
     # What is left when the even wave is divided out says how far the real stripes lead or lag it.
     lag = cv2.GaussianBlur(

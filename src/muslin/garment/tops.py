@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from muslin.garment.body import Body, limb_length
+from muslin.garment.body import Body, limb_length, pixel_grid
 from muslin.garment.bottoms import Fall, fall
 from muslin.garment.hems import bunched, cropped
 from muslin.garment.neckline import back_collar, front_neckline, neckband, trim_colour
@@ -33,7 +33,7 @@ _SLEEVED = 0.3
 
 def cut_top(parse: Parse, body: Body, part: Part, model: Model) -> Cut:
     own = parse.parts == part
-    level = body.from_canvas(np.dstack(np.meshgrid(*map(np.arange, own.shape[::-1]))))[..., 1]
+    level = body.from_canvas(pixel_grid(own.shape))[..., 1]
     arms = np.any([limb_mask(body, own.shape, arm, 0, 1.1 * limb_length(arm), 0.12) for arm in body.arms], 0)
     trunk = level[own & ~arms]
     jacket = part is Part.JACKET

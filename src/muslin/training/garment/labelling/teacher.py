@@ -11,8 +11,9 @@ from torch.nn import functional
 
 from muslin.files import atomic_path
 from muslin.pictures import read_rgb, resize
+from muslin.training.garment.backbone import imagenet_input
+from muslin.training.garment.dino import PATCH, WEIGHTS
 
-PATCH = 14
 CELLS = 4
 """A head labels each patch as this many cells across and down."""
 
@@ -32,9 +33,7 @@ def dino_features(paths: Sequence[Path], size: tuple[int, int], cache: Path) -> 
     if not cache.exists():
         from transformers import AutoModel
 
-        from muslin.training.garment.backbone import imagenet_input
-
-        dino = AutoModel.from_pretrained("facebook/dinov2-small").eval().bfloat16()
+        dino = AutoModel.from_pretrained(WEIGHTS).eval().bfloat16()
         with torch.inference_mode(), atomic_path(cache) as partial:
             pictures = (torch.tensor(resize(read_rgb(path), size))[None] for path in paths)
             rows = [dino(pixel_values=imagenet_input(p).bfloat16()).last_hidden_state for p in pictures]
