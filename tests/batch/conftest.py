@@ -60,9 +60,11 @@ class Shouting:
             {"input": f"in/{path.name}", "output": f"out/{path.name}"} for path in inputs
         ]
         ending = (self.folder / "ending").read_text()
-        assert {path.name: path.read_text() for path in (self.folder / "out").iterdir()} == {
-            path.name: path.read_text().upper() + ending for path in inputs
-        }
+        assert {
+            path.name: path.read_text()
+            for path in (self.folder / "out").iterdir()
+            if path.name != ".muslin-results"
+        } == {path.name: path.read_text().upper() + ending for path in inputs}
         return set(log.read_text().split())
 
 

@@ -71,7 +71,7 @@ def test_a_killed_command_carries_on_and_redoes_only_what_has_changed(shouting, 
     (shouting.folder / "out" / "03").write_text("")
     (shouting.folder / "out" / ".0123456789abcdef.partial").write_text("half")
     assert {name for name in shouting.finish("--workers", workers) if name < "10"} == {"01", "02", "03"}
-    assert not list((shouting.folder / "cache").rglob("*.jsonl"))
+    assert not list((shouting.folder / "cache").rglob("*.journal"))
 
 
 def test_kills_at_any_moment_leave_only_whole_results(shouting):
@@ -96,7 +96,7 @@ def test_nothing_is_carried_over_once_a_shared_file_such_as_the_model_has_change
 
 def test_a_torn_journal_loses_only_its_last_result(shouting):
     shouting.kill_after(10)
-    [journal] = (shouting.folder / "cache").rglob("*.jsonl")
+    [journal] = (shouting.folder / "cache").rglob("*.journal")
     journal.write_bytes(journal.read_bytes()[:-9])
     assert min(shouting.finish()) >= "09"
 

@@ -160,7 +160,7 @@ def test_a_bad_file_does_not_stop_a_batch_and_a_second_run_gives_the_same_bytes(
     assert run.code == 1 and "cut off" in cut["error"]
     assert shirt["output"] == "b/Ткань-t-shirt.png" and jeans["output"] != shirt["output"]
     assert read_native(tmp_path / shirt["output"]).shape == (256, 192, 4)
-    first, second = ({p.name: p.read_bytes() for p in (tmp_path / folder).iterdir()} for folder in "ab")
+    first, second = ({p.name: p.read_bytes() for p in (tmp_path / folder).glob("[!.]*")} for folder in "ab")
     assert first == second and len(first) == 4
 
 

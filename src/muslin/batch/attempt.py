@@ -36,7 +36,7 @@ def attempt(work: Callable[[Job], Result], job: Job) -> Outcome[Result]:
         place = place.parent if place.suffix == ".partial" else place
         return Outcome(error=f"{place}: {error.strerror or error}. Mend that, then run the command again.")
     except MemoryError:
-        return Outcome(error="there is too little memory for it. Use fewer --workers, or a smaller input.")
+        return Outcome(error="there is too little memory for it. Use fewer `workers`, or a smaller input.")
     except Exception as error:  # A fault that one odd input meets must not cost a night's batch.
         frame = traceback.extract_tb(error.__traceback__)[-1]
         cause = f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}: {error}"

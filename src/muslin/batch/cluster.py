@@ -30,7 +30,7 @@ class Cluster:
                 ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
             except (OSError, ValueError, RuntimeError) as error:
                 raise UsageError(
-                    f"--ray {address}: no Ray cluster can be joined there ({' '.join(str(error).split())}). "
+                    f"`ray={address}`: no Ray cluster can be joined there ({' '.join(str(error).split())}). "
                     "Give the HOST:PORT that `ray start --head` printed, or auto."
                 ) from None
         self.size = max(1, int(ray.cluster_resources().get("CPU", 1)))

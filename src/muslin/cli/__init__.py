@@ -1,5 +1,6 @@
 """The command line. Its modules import nothing heavy until a command runs."""
 
+import logging
 import sys
 from typing import Annotated
 
@@ -19,6 +20,7 @@ from muslin.cli import (
     train,
     translate,
 )
+from muslin.cli.wording import say
 from muslin.errors import MuslinError, UsageError
 
 app = typer.Typer(
@@ -26,6 +28,16 @@ app = typer.Typer(
 )
 for module in (demo, flatten, fill, measure, library, serve, simulate, scan, train, translate, evaluate):
     app.add_typer(module.app)
+
+
+class _Notes(logging.Handler):
+    """Prints what the package logs: training's progress as it is, and the rest as notes."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name.startswith("muslin.training"):
+            print(record.getMessage(), file=sys.stderr)
+        else:
+            say("note", record.getMessage())
 
 
 def _show_version(asked: bool) -> None:
@@ -46,21 +58,19 @@ def muslin(
 def main() -> None:
     # A name that the terminal cannot spell must not stop a batch.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    log = logging.getLogger("muslin")
+    log.addHandler(_Notes())
+    log.setLevel(logging.INFO)
+    log.propagate = False
     try:
         app(prog_name="muslin")
     except MuslinError as error:
-        print(f"error: {error}", file=sys.stderr)
+        say("error", error)
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except MemoryError:
-        print(
-            "error: memory ran out. Close other programs, or use fewer --workers, and run it again.",
-            file=sys.stderr,
-        )
+        say("error", "memory ran out. Close other programs, or use fewer --workers, and run it again.")
         sys.exit(1)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        print(
-            f"error: {place}{error.strerror or error}. Mend that, then run the command again.",
-            file=sys.stderr,
-        )
+        say("error", f"{place}{error.strerror or error}. Mend that, then run the command again.")
         sys.exit(1)

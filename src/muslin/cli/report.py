@@ -1,20 +1,38 @@
-"""Run a command's inputs and print their results, as the command contract says."""
+"""Print a command's results and progress, as the command contract says."""
 
 import json
 import sys
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import typer
 
-from muslin.batch import Job, run_batch
+from muslin.batch import Job, Line, as_lines, run_resumable
+from muslin.cli.wording import say, with_flags
 
-Line = dict[str, Any]
 Item = TypeVar("Item")
 
 _LOG_EVERY_S = 30
+
+
+def _input_and_output(line: Line) -> str:
+    return f"{line['input']} -> {line['output']}"
+
+
+def report(lines: Iterable[Line], as_json: bool, as_text: Callable[[Line], str] = _input_and_output) -> None:
+    """Print each line as it comes, and exit 1 if any input failed."""
+    failed = False
+    try:
+        for line in lines:
+            failed |= "error" in line
+            print_line(line, as_json, as_text)
+    finally:
+        if isinstance(lines, Generator):
+            lines.close()  # Stops the workers on Ctrl-C.
+    if failed:
+        raise typer.Exit(1)
 
 
 def run_and_report(
@@ -23,61 +41,29 @@ def run_and_report(
     names: Sequence[object],
     *,
     as_json: bool,
-    as_text: Callable[[Line], str] = lambda line: f"{line['input']} -> {line['output']}",
+    as_text: Callable[[Line], str] = _input_and_output,
     workers: int | None = None,
     ray: str | None = None,
     on_line: Callable[[Line], None] = lambda line: None,
 ) -> None:
-    """Print a line for each result, under its input's name, and exit 1 if any input failed.
+    """Do the jobs, carrying on a run that was cut short, and report each under its input's name."""
 
-    A line's "note" is also said on standard error. A run that was cut short is carried on.
-    """
-    failed = False
-    with closing(_lines(work, jobs, names, workers, ray)) as results:
-        for name, lines in zip(names, with_progress(results, len(jobs)), strict=True):
-            for line in lines:
-                failed |= "error" in line
-                named = {"input": str(name), **line}
-                print_line(named, as_json, as_text)
-                on_line(named)
-    if failed:
-        raise typer.Exit(1)
+    def lines() -> Iterator[Line]:
+        with closing(run_resumable(work, jobs, names, workers=workers, ray=ray)) as outcomes:
+            for name, outcome in zip(names, with_progress(outcomes, len(jobs)), strict=True):
+                for line in as_lines(name, outcome):
+                    yield line
+                    on_line(line)
 
-
-def _lines(
-    work: Callable[[Job], Line | list[Line]],
-    jobs: Sequence[Job],
-    names: Sequence[object],
-    workers: int | None,
-    ray: str | None,
-) -> Generator[list[Line], None, None]:
-    """Each job's lines: from the journal of a run that was cut short, or else newly made."""
-    journal = None
-    if len(jobs) > 1:
-        from muslin.cli.journal import Journal
-
-        journal = Journal(work, jobs[0])
-    recalled = [journal.recall(job, name) if journal else None for job, name in zip(jobs, names, strict=True)]
-    left = [job for job, lines in zip(jobs, recalled, strict=True) if lines is None]
-    if len(left) < len(jobs):
-        print(f"note: carrying on after the {len(jobs) - len(left)} inputs already done.", file=sys.stderr)
-    with closing(run_batch(work, left, workers, ray)) as outcomes:
-        for job, name, lines in zip(jobs, names, recalled, strict=True):
-            if lines is None:
-                outcome = next(outcomes)
-                result = {"error": outcome.error} if outcome.result is None else outcome.result
-                lines = result if isinstance(result, list) else [result]
-                if journal and not any("error" in line for line in lines):
-                    journal.record(job, name, lines)
-            yield lines
-    if journal:
-        journal.finish()
+    report(lines(), as_json, as_text)
 
 
 def print_line(line: Line, as_json: bool, as_text: Callable[[Line], str]) -> None:
+    """Print one result. Its "error" or "note" is also said on standard error."""
     for kind in ("error", "note"):
         if line.get(kind):
-            print(f"{kind}: {line['input']}: {line[kind]}", file=sys.stderr)
+            say(kind, f"{line['input']}: {line[kind]}")
+            line = {**line, kind: with_flags(line[kind])}
     if as_json:
         print(json.dumps(line, default=str), flush=True)
     elif "error" not in line:

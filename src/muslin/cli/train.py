@@ -1,4 +1,3 @@
-import logging
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -58,10 +57,6 @@ def train(
                 print(f"{name} = {json.dumps(value, ensure_ascii=False)}")
         return
 
-    progress = logging.getLogger("muslin.training")
-    progress.addHandler(logging.StreamHandler())
-    progress.setLevel(logging.INFO)
-    progress.propagate = False
     run = train(resolved, pairs, output, minutes=minutes)
     if run.scores:
         line = {"input": str(pairs), "output": str(run.model), "step": run.step, "steps": run.steps}

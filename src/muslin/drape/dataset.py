@@ -193,7 +193,10 @@ def _scanned(meshes: Sequence[Path | str], folder: Path) -> list[_Drape]:
         else item
         for item in inputs
     ]
-    copies = [copy.relative_to(folder) for copy in plan_outputs(inputs, folder / "meshes", (".ply",))]
+    copies = [
+        copy.relative_to(folder)
+        for copy in plan_outputs(inputs, folder / "meshes", (".ply",), own_folder=True)
+    ]
     return [
         _Drape(copy, "/".join(copy.parts[1:-1]) or copy.stem, item.path)
         for item, copy in zip(inputs, copies, strict=True)

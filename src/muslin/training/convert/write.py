@@ -11,7 +11,7 @@ import onnx
 import torch
 
 from muslin.errors import MuslinError, UsageError
-from muslin.files import DEFAULT_OUTPUT, Input, atomic_path, plan_outputs
+from muslin.files import DEFAULT_OUTPUT, Input, atomic_path, made_from, plan_outputs
 from muslin.model.card import Card
 from muslin.model.planes import CHANNELS
 from muslin.model.runtime import Model
@@ -69,7 +69,7 @@ def convert(
 
     recipe = {"converted_from": checkpoint.name, **part_settings(design, "generator")}
     export = export_generator(network, conventions, Card(TASK, recipe=recipe))
-    with atomic_path(path) as partial:
+    with made_from(checkpoint), atomic_path(path) as partial:
         model = _export_in_integers(export, partial) if int8 else export_model(export, partial)
         errors = np.abs(model.run(input=planes)["output"] - wanted).astype(np.float64)
     decibels = 10 * math.log10(2**2 / max(np.square(errors).mean(), 1e-20))
