@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from muslin.errors import MuslinError
@@ -237,10 +237,10 @@ def _find_header(top: list[tuple[int, list[str]]], required: Sequence[str]) -> t
     return top[0]
 
 
-def encode_table(rows: Iterable[Mapping[str, object]]) -> bytes:
-    """A CSV file with every row's columns. Excel needs the byte-order mark to read it as UTF-8."""
+def encode_table(rows: Iterable[Mapping[str, object]], columns: Iterable[str] = ()) -> bytes:
+    """A CSV file with `columns`, then the rows' others. Excel needs the byte-order mark to read UTF-8."""
     rows = list(rows)
-    columns = list(dict.fromkeys(column for row in rows for column in row))
+    columns = list(dict.fromkeys(chain(columns, *rows)))
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(_inert, columns))
@@ -248,9 +248,11 @@ def encode_table(rows: Iterable[Mapping[str, object]]) -> bytes:
     return text.getvalue().encode("utf-8-sig", errors="replace")
 
 
-def write_table(path: str | os.PathLike[str], rows: Iterable[Mapping[str, object]]) -> None:
+def write_table(
+    path: str | os.PathLike[str], rows: Iterable[Mapping[str, object]], columns: Iterable[str] = ()
+) -> None:
     """Write a CSV file atomically."""
-    write_bytes(Path(path), encode_table(rows))
+    write_bytes(Path(path), encode_table(rows, columns))
 
 
 def _inert(value: object) -> str:

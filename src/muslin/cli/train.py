@@ -5,7 +5,7 @@ import typer
 
 from muslin.cli.options import Json, Output, parse_size
 from muslin.cli.report import Line, print_line
-from muslin.errors import MuslinError, UsageError, require_extra
+from muslin.errors import MuslinError, UsageError
 from muslin.files import DEFAULT_OUTPUT
 
 app = typer.Typer()
@@ -36,7 +36,6 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model. The same command again carries the run on."""
-    require_extra("train", "torch", "accelerate", "onnx")
     import json
 
     from muslin.training.overrides import read_overrides, settings
@@ -88,7 +87,6 @@ def convert(
     as_json: Json = False,
 ) -> None:
     """Turn a pix2pix or pix2pixHD checkpoint into a model file."""
-    require_extra("train", "torch", "accelerate", "onnx")
     working_size = parse_size(size) if size else None
     from dataclasses import asdict
 

@@ -1,7 +1,13 @@
 """Find inputs, name their outputs, and write files whole or not at all."""
 
 from muslin.files.inputs import Input, find_inputs, is_file
-from muslin.files.kinds import MESH_SUFFIXES, PICTURE_OUTPUT_SUFFIXES, PICTURE_SIDES, PICTURE_SUFFIXES
+from muslin.files.kinds import (
+    MESH_SUFFIXES,
+    PICTURE_OUTPUT_SUFFIXES,
+    PICTURE_SIDES,
+    PICTURE_SUFFIXES,
+    parse_size,
+)
 from muslin.files.outputs import DEFAULT_OUTPUT, companion, names_a_file, plan_output, plan_outputs
 from muslin.files.write import atomic_path, made_from, write_bytes
 
@@ -18,6 +24,7 @@ __all__ = [
     "is_file",
     "made_from",
     "names_a_file",
+    "parse_size",
     "plan_output",
     "plan_outputs",
     "write_bytes",

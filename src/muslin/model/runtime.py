@@ -32,20 +32,33 @@ def read_model_file(path: Path) -> bytes:
     return content
 
 
+def session_options() -> onnxruntime.SessionOptions:
+    """How every ONNX Runtime session of Muslin's is set up."""
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    # A batch sets this in its workers, so that together they use each core once. OpenMP allows a list,
+    # whose first number is for the outermost level. 0 means all cores.
+    threads = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    options.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
+    # Spinning threads would take the cores from the picture work between two runs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # The runtime's own format would get past read_model_file.
+    options.add_session_config_entry("session.load_model_format", "ONNX")
+    # Without VNNI, x86 sums unsigned-by-signed 8-bit products in 16 bits, which saturate. On such a
+    # processor alone, this makes the runtime shift signed weights to unsigned ones, whose sums are exact.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    return options
+
+
 class Model:
     """A loaded model file. It may be run from several threads at once."""
 
     def __init__(self, path: Path, brief: bool = False) -> None:
         """A `brief` model runs on one thread: waking a second would take longer than it saves."""
         self.path = path
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4
-        # A batch sets this in its workers, so that together they use each core once.
-        options.intra_op_num_threads = 1 if brief else int(os.environ.get("OMP_NUM_THREADS", "0"))
-        # Spinning threads would take the cores from the picture work between two runs.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        # The runtime's own format would get past read_model_file.
-        options.add_session_config_entry("session.load_model_format", "ONNX")
+        options = session_options()
+        if brief:
+            options.intra_op_num_threads = 1
         content = read_model_file(path)
         gpus = [name for name in _GPU_PROVIDERS if name in onnxruntime.get_available_providers()]
         try:

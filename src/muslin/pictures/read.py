@@ -62,6 +62,12 @@ def read_native(source: PictureSource) -> np.ndarray:
         return cv2.cvtColor(deep, cv2.COLOR_BGR2RGB if deep.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)
 
 
+def picture_size(source: PictureSource) -> tuple[int, int]:
+    """Width and height as stored, before any EXIF turn. Only a file's header is read."""
+    with _opened(source) as image:
+        return image.size
+
+
 @contextmanager
 def _opened(source: PictureSource) -> Iterator[Image.Image]:
     """The picture, not yet decoded. Faults met while decoding it become one clear line."""
