@@ -1,6 +1,7 @@
 import csv
 import io
 
+import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,6 +11,21 @@ from muslin.tables import encode_table, number_readings, read_table, write_table
 
 CLEAN = 'file,price,fibre\na.jpg,19.9,Wool\nb.jpg,1250.5,"Cotton, crêpe"\n'
 SEMICOLONS = "file;price;fibre\na.jpg;19,90 €;Wool\nb.jpg;1.250,5;Cotton, crêpe\n"
+
+
+CELLS = [["file", "price", "fibre"], ["a.jpg", 19.9, "Wool"], ["b.jpg", 1250.5, "Cotton, crêpe"]]
+
+
+def workbook(*sheets, far_cell=None):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    if far_cell:
+        sheet[far_cell] = 1
+    book.save(file)
+    return file.getvalue()
 
 
 def content(table):
@@ -32,11 +48,19 @@ def content(table):
         CLEAN.replace('e"', 'e" ').encode(),
         ("Spring range,,\nExported,1 May,\n\n" + CLEAN).encode(),
         ("Spring range; all shops\n" + CLEAN).encode(),
+        (CLEAN + "Total,1270.4,\n").encode(),
+        (CLEAN + ",Summe:,1270.4\n").encode(),
+        CLEAN.replace("\n", ",\n").replace("Wool,", "Wool,sold out").encode(),
+        CLEAN.replace("\n", ",new\n").replace("fibre,new", "fibre,").encode() + b",,,ask Kim\n",
+        workbook(CELLS),
+        workbook([["Spring range"], [], *CELLS, ["Total", 1270.4]]),
+        workbook([["Read me"], ["Prices are in euros."]], CELLS),
         SEMICOLONS.encode("cp1252"),
         ("sep=;\n" + SEMICOLONS).encode(),
         SEMICOLONS.replace(";", "\t").encode("utf-16"),
         ',file,price,fibre\n0,a.jpg,19.9,Wool\n1,b.jpg,"$1,250.50","Cotton, crêpe"\n'.encode(),
     ],
+    ids=lambda saved: "workbook" if saved.startswith(b"PK") else None,
 )
 @pytest.mark.parametrize("required", [(), ("file", "price")])
 def test_a_table_reads_the_same_however_it_was_saved(saved, required):
@@ -74,8 +98,6 @@ def test_a_number_is_read_as_the_rest_of_the_table_spells_numbers(saved, value):
     ("saved", "message"),
     [
         (b"", "empty"),
-        ("a,b\nлён и шёлк,1\n".encode("cp1251"), "Save it as CSV UTF-8"),
-        ("a,b\n羊毛,1\n".encode("gbk"), "Save it as CSV UTF-8"),
         (b"PK\x03\x04....", "workbook"),
         (b"a,c\n1,2\n", "no column 'b'"),
         (b"a,b,B\n1,2,3\n", "two columns"),
@@ -131,3 +153,33 @@ def test_a_table_is_refused_from_one_cell_past_the_limit(monkeypatch, ending):
     assert len(read_table(f"a,b{ending}1,2{ending}3,4{ending}".encode()).rows) == 2
     with pytest.raises(MuslinError, match="over the limit"):
         read_table(f"a,b{ending}1,2{ending}3,4,{ending}".encode())
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "file,price,\nred.jpg,19.90,sold out\nblue.jpg,20,\ngreen.jpg,30,new\nblack.jpg,40,\n",
+        "file,price,\nred.jpg,19.90,\nblue.jpg,20,old\ngreen.jpg,30,new\nblack.jpg,40,new\n",
+        "Supplier,Acme,\nfile,price,\nred.jpg,1,a\nblue.jpg,2,b\ngreen.jpg,3,c\nblack.jpg,4,d\n",
+    ],
+)
+def test_notes_in_the_margin_do_not_move_the_header(saved):
+    table = read_table(saved.encode())
+    assert table.columns == ("file", "price") and len(table.rows) == 4
+
+
+def test_a_product_called_total_is_kept():
+    assert len(read_table(b"name,colour,price\nTotal,red,10\nTotal 90,,20\n").rows) == 2
+
+
+def test_a_workbooks_numbers_are_never_ambiguous():
+    table = read_table(workbook([["sku", "kg"], [4006381333931, 1.234], [7, "2,5"]]))
+    assert [(row.cells["sku"], table.number(row, "kg")) for row in table.rows] == [
+        ("4006381333931", 1.234),
+        ("7", 2.5),
+    ]
+
+
+def test_a_stray_cell_in_a_workbooks_far_corner_is_refused():
+    with pytest.raises(MuslinError, match="over the limit"):
+        read_table(workbook(CELLS, far_cell="XFD1048576"))

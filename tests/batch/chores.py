@@ -1,6 +1,7 @@
 """Small pieces of work, and a command that does them, in a module that workers can import."""
 
 import errno
+import logging
 import os
 import signal
 import time
@@ -29,6 +30,8 @@ def act(job):
             raise PermissionError(errno.EACCES, "Permission denied", "out/.0123.partial")
         case "crash":
             os.kill(os.getpid(), signal.SIGKILL)
+        case "note":
+            logging.getLogger("muslin.chores").info("%s is odd.", job)
         case "threads":
             return os.environ["OMP_NUM_THREADS"]
     return job

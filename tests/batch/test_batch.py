@@ -13,9 +13,10 @@ from muslin.errors import UsageError
 
 
 @pytest.mark.parametrize("workers", [1, 2])
-def test_each_failure_is_one_line_in_its_place_and_stops_nothing(chores, workers):
-    first, bad, bug, locked, last = run_batch(chores.act, [1, "bad", "bug", "locked", 2], workers)
-    assert (first.result, last.result) == (1, 2)
+def test_each_failure_is_one_line_in_its_place_and_stops_nothing(chores, workers, caplog):
+    caplog.set_level("INFO", "muslin")
+    first, bad, bug, locked, last = run_batch(chores.act, [1, "bad", "bug", "locked", "note"], workers)
+    assert (first.result, last.result, caplog.messages) == (1, "note", ["note is odd."])
     assert bad.error == "it is bad."
     assert "ZeroDivisionError at chores.py" in bug.error
     assert locked.error.startswith("out: Permission denied")

@@ -1,5 +1,7 @@
 import io
 import struct
+import subprocess
+import sys
 import zlib
 
 import cv2
@@ -7,10 +9,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, PngImagePlugin
 
 from muslin import MuslinError
-from muslin.pictures import encode_picture, read_grey, read_native, read_rgb
+from muslin.pictures import encode_picture, read_grey, read_labels, read_native, read_rgb
 
 QUARTERS = np.kron(
     np.array([[(200, 30, 30), (30, 160, 60)], [(40, 60, 190), (240, 230, 220)]], np.uint8),
@@ -28,7 +30,7 @@ def middles(pixels):
     return pixels[8::16, 12::24].astype(int)
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "BMP"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF"])
 @pytest.mark.parametrize("mode", ["RGB", "P", "CMYK"])
 def test_each_format_and_mode_gives_the_same_colours(kind, mode):
     if (mode == "CMYK" and kind not in ("JPEG", "TIFF")) or (mode, kind) == ("P", "JPEG"):
@@ -37,7 +39,9 @@ def test_each_format_and_mode_gives_the_same_colours(kind, mode):
     assert (
         abs(
             middles(
-                read_rgb(saved(image, kind, quality=95) if kind in ("JPEG", "WEBP") else saved(image, kind))
+                read_rgb(
+                    saved(image, kind, quality=95) if kind in ("JPEG", "WEBP", "AVIF") else saved(image, kind)
+                )
             )
             - middles(QUARTERS)
         ).max()
@@ -161,3 +165,76 @@ def test_a_200_megapixel_phone_photo_is_within_the_limit():
 def test_an_array_of_the_wrong_shape_is_explained(array):
     with pytest.raises(MuslinError, match="height x width"):
         read_rgb(array)
+
+
+def test_a_tiff_stack_is_refused_but_a_preview_page_is_not():
+    page = Image.fromarray(QUARTERS)
+    with pytest.raises(MuslinError, match="stack"):
+        read_rgb(saved(page, "TIFF", save_all=True, append_images=[page]))
+    assert (read_rgb(saved(page, "TIFF", save_all=True, append_images=[page.reduce(4)])) == QUARTERS).all()
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("bits", [10, 12, 14, 16])
+@pytest.mark.parametrize("pixels", [QUARTERS, QUARTERS[..., 0]])
+def test_a_sensors_bits_in_a_sixteen_bit_file_span_the_whole_range(pixels, bits, suffix):
+    deep = np.rint(pixels / 255 * (2**bits - 1)).astype(np.uint16)
+    assert (read_rgb(encode_picture(deep, suffix)) == read_rgb(pixels)).all()
+    assert (read_native(encode_picture(deep, suffix)) == deep).all()
+
+
+def test_a_dark_sixteen_bit_picture_stays_dark():
+    assert (read_rgb(encode_picture(QUARTERS.astype(np.uint16) // 16 * 257)) == QUARTERS // 16).all()
+
+
+# Half of the light is level 188 in sRGB, and a grey card's 18% is 118.
+@pytest.mark.parametrize(
+    ("gamma", "stored", "shown"),
+    [
+        (1, np.uint8([[128, 46]]), [188, 118]),
+        (1, np.uint16([[32896, 11796]]), [188, 118]),
+        (1, np.uint8([[[128] * 3, [46] * 3]]), [188, 118]),
+        (0.45455, np.uint8([[128, 46]]), [128, 46]),
+    ],
+)
+def test_a_pngs_gamma_is_applied_to_pictures_but_not_to_numbers(gamma, stored, shown):
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add(b"gAMA", struct.pack(">I", round(gamma * 100_000)))
+    content = saved(stored, "PNG", pnginfo=chunks)
+    assert read_grey(content).tolist() == [shown]
+    assert (read_native(content) == stored).all()
+
+
+def test_a_palette_label_map_gives_its_class_numbers():
+    labels = Image.fromarray(np.uint8([[0, 1, 2]]))
+    labels.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0])
+    assert read_labels(saved(labels, "PNG")).tolist() == [[0, 1, 2]]
+    with pytest.raises(MuslinError, match="whole number"):
+        read_labels(saved(QUARTERS, "PNG"))
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "P", "1", "I;16"])
+@pytest.mark.parametrize("read", [read_rgb, read_native])
+def test_reading_in_strips_changes_nothing(monkeypatch, mode, read):
+    noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (37, 20, 4), np.uint8))
+    content = saved((noise.convert("L") if mode == "I;16" else noise).convert(mode), "PNG")
+    whole = read(content)
+    monkeypatch.setattr("muslin.pictures.read._STRIP_PIXELS", 100)
+    np.testing.assert_array_equal(read(content), whole, strict=True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak from /proc")
+def test_a_large_transparent_picture_takes_little_more_than_its_own_memory(tmp_path):
+    cv2.imwrite(tmp_path / "a.png", np.full((6000, 6000, 4), 128, np.uint8))
+    script = """
+import re, sys
+from muslin.pictures import read_rgb
+peak = lambda: 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+before = peak()
+pixels = read_rgb(sys.argv[1], enough=1000)
+print(len(pixels), pixels[-1, -1, 0], (peak() - before) / 6000**2)
+"""
+    side, level, bytes_a_pixel = subprocess.check_output(
+        [sys.executable, "-c", script, tmp_path / "a.png"]
+    ).split()
+    assert (int(side), int(level)) == (1000, 191) and float(bytes_a_pixel) < 7

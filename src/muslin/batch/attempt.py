@@ -1,12 +1,14 @@
 """Do one job, and turn its failure into one line."""
 
 import errno
+import logging
 import os
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from logging.handlers import BufferingHandler
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from muslin.errors import MuslinError, UsageError
 
@@ -43,9 +45,31 @@ def attempt(work: Callable[[Job], Result], job: Job) -> Outcome[Result]:
         return Outcome(error=f"it met a fault in Muslin ({' '.join(cause.split())}). Please report it.")
 
 
-def attempt_remotely(work: Callable[[Job], Result], job: Job) -> Outcome[Result] | Exception:
-    """Errors that end the batch travel as values, since pools wrap raised ones in a traceback."""
+@dataclass(frozen=True)
+class Reply:
+    """What a worker sends back."""
+
+    outcome: Outcome[Any] | Exception
+    """An error that ends the batch travels as a value, since pools wrap raised ones in a traceback."""
+    notes: Sequence[tuple[str, int, str]] = ()
+    """The logger, level and text of each message that the job logged."""
+
+    def open(self) -> Outcome[Any]:
+        for name, level, message in self.notes:
+            logging.getLogger(name).log(level, "%s", message)
+        if isinstance(self.outcome, Exception):
+            raise self.outcome
+        return self.outcome
+
+
+def attempt_remotely(work: Callable[[Job], Result], job: Job) -> Reply:
+    log, kept = logging.getLogger("muslin"), BufferingHandler(capacity=1000)
+    log.setLevel(logging.INFO)
+    log.addHandler(kept)
     try:
-        return attempt(work, job)
+        outcome = attempt(work, job)
     except (UsageError, OSError) as error:
-        return error
+        return Reply(error)
+    finally:
+        log.removeHandler(kept)
+    return Reply(outcome, [(note.name, note.levelno, note.getMessage()) for note in kept.buffer])

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from muslin import __version__
-from muslin.batch.attempt import Job, Outcome, Result, attempt_remotely
+from muslin.batch.attempt import Job, Reply, Result, attempt_remotely
 from muslin.errors import UsageError, require_extra
 
 
@@ -68,13 +68,11 @@ def _knock(address: str) -> None:
         socket.create_connection((place.hostname, place.port), timeout=10).close()
 
 
-def _attempt_on_node(
-    work: Callable[[Job], Result], job: Job, folder: Path, version: str
-) -> Outcome[Result] | Exception:
+def _attempt_on_node(work: Callable[[Job], Result], job: Job, folder: Path, version: str) -> Reply:
     if version != __version__:
-        return UsageError(f"a Ray node has Muslin {__version__}. Install {version} on every node.")
+        return Reply(UsageError(f"a Ray node has Muslin {__version__}. Install {version} on every node."))
     if not folder.is_dir():
-        return UsageError(f"a Ray node has no folder {folder}. Work in a folder that all nodes share.")
+        return Reply(UsageError(f"a Ray node has no folder {folder}. Work in a folder that all nodes share."))
     os.chdir(folder)
     return attempt_remotely(work, job)
 

@@ -7,7 +7,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from muslin.batch.attempt import attempt_remotely
@@ -81,10 +81,14 @@ def _interrupts_held() -> Iterator[None]:
 
 def _end_with(parent: int) -> None:
     """Make a worker end soon after a killed command, rather than wait for work for ever."""
+    import psutil
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        # On Windows a worker keeps its dead parent's id, so that id cannot tell.
+        with suppress(psutil.NoSuchProcess):
+            command = psutil.Process(parent)
+            while command.is_running() and command.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)

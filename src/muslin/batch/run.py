@@ -73,7 +73,7 @@ def _in_order(pool: _Pool, work: Callable[[Job], Result], jobs: Iterator[Job]) -
 
     def collect() -> Iterator[Outcome[Result]]:
         if not died(ahead[0][1]):
-            yield _result(ahead.popleft()[1])
+            yield ahead.popleft()[1].result().open()
             return
         # A death takes other jobs with it. Each is tried again alone, so that only its cause is blamed.
         while ahead:
@@ -82,7 +82,7 @@ def _in_order(pool: _Pool, work: Callable[[Job], Result], jobs: Iterator[Job]) -
             if died(future):
                 yield Outcome(error="its worker died, perhaps for lack of memory. Try it at a smaller size.")
             else:
-                yield _result(future)
+                yield future.result().open()
 
     for job in jobs:
         submit(job)
@@ -90,10 +90,3 @@ def _in_order(pool: _Pool, work: Callable[[Job], Result], jobs: Iterator[Job]) -
             yield from collect()
     while ahead:
         yield from collect()
-
-
-def _result(future: Future[Any]) -> Outcome[Any]:
-    sent = future.result()
-    if isinstance(sent, Exception):
-        raise sent
-    return sent

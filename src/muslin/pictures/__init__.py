@@ -1,6 +1,14 @@
 """Pictures as arrays: height x width for grey, height x width x RGB(A) for colour."""
 
-from muslin.pictures.read import MAX_PIXELS, PictureSource, picture_size, read_grey, read_native, read_rgb
+from muslin.pictures.read import (
+    MAX_PIXELS,
+    PictureSource,
+    picture_size,
+    read_grey,
+    read_labels,
+    read_native,
+    read_rgb,
+)
 from muslin.pictures.resize import centred, fit_within, letterbox, resize
 from muslin.pictures.write import encode_picture, write_picture
 
@@ -13,6 +21,7 @@ __all__ = [
     "letterbox",
     "picture_size",
     "read_grey",
+    "read_labels",
     "read_native",
     "read_rgb",
     "resize",
