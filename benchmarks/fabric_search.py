@@ -15,7 +15,7 @@ import muslin
 from muslin.drape.describe import describe, hem_statistics
 from muslin.drape.indicators import indicators
 from muslin.drape.match import FabricModel, FabricRanker
-from muslin.drape.silhouette import find_silhouette
+from muslin.drape.outline.silhouette import find_silhouette
 from muslin.pictures import read_grey
 
 CLASSIC = (

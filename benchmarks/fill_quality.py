@@ -16,8 +16,8 @@ from muslin.drape.baselines import straight_skirt, two_tone
 from muslin.drape.dataset import read_dataset
 from muslin.drape.fill import fill
 from muslin.drape.mesh import Mesh, read_mesh
+from muslin.drape.outline.silhouette import find_silhouette
 from muslin.drape.render import TopView, top_view
-from muslin.drape.silhouette import find_silhouette
 from muslin.drape.skirt import Filled
 from muslin.drape.tester import Tester, drape_coefficient
 from muslin.model import load_model

@@ -13,11 +13,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from muslin.drape import fitted, outline, scale, stiffness
+from muslin.drape import fitted, polygon, stiffness
 from muslin.drape.dataset import read_dataset
 from muslin.drape.describe import hem_statistics
 from muslin.drape.indicators import centred_radii
-from muslin.drape.silhouette import Silhouette, find_silhouette
+from muslin.drape.outline import scale
+from muslin.drape.outline.silhouette import Silhouette, find_silhouette
 from muslin.drape.tester import Tester, drape_coefficient
 from muslin.errors import MuslinError
 from muslin.files import write_bytes
@@ -85,7 +86,7 @@ def fit_bending(drapes):
 
 def effect_of_pixel_steps(shadow):
     """How the statistics differ between a picture with hard pixels and one with soft edges."""
-    soft = replace(shadow, outline=outline.smoothed(shadow.outline, 2)).coverage()
+    soft = replace(shadow, outline=polygon.smoothed(shadow.outline, 2)).coverage()
     hard, smooth = (hem_statistics(find_silhouette(picture, shadow.tester)) for picture in (soft > 0.5, soft))
     return hard - smooth
 

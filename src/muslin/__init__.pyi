@@ -16,6 +16,7 @@ from .drape.simulate import Fabric as Fabric
 from .drape.simulate import simulate as simulate
 from .drape.skirt import Filled as Filled
 from .drape.tester import Tester as Tester
+from .drape.tester import make_tester as make_tester
 from .errors import MuslinError as MuslinError
 from .errors import UsageError as UsageError
 from .garment.flatten import Flattened as Flattened

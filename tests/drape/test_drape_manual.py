@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from muslin.drape.silhouette import Silhouette
+from muslin.drape.outline.silhouette import Silhouette
 from muslin.drape.tester import Tester
 from muslin.pictures import write_picture
 

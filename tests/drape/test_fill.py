@@ -8,8 +8,8 @@ import pytest
 import muslin
 from muslin.drape.baselines import straight_skirt, two_tone
 from muslin.drape.mesh import read_mesh
+from muslin.drape.outline.silhouette import Silhouette, find_silhouette
 from muslin.drape.render import picture_scale, top_view
-from muslin.drape.silhouette import Silhouette, find_silhouette
 from muslin.drape.tester import Tester
 from muslin.pictures import encode_picture, read_grey, write_picture
 from muslin.quality.scores import cosine, skirt_correlation, skirt_error

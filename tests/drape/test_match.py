@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from scipy.stats import multivariate_t
 
 from muslin import Tester
-from muslin.drape import outline as geometry
+from muslin.drape import polygon
 from muslin.drape.describe import DESCRIPTOR, describe
 from muslin.drape.fitted import fitted
 from muslin.drape.match import FabricModel, FabricRanker
-from muslin.drape.silhouette import Silhouette
+from muslin.drape.outline.silhouette import Silhouette
 
 ANGLES = np.linspace(0, 2 * np.pi, 720, endpoint=False)
 
@@ -25,7 +25,7 @@ def hem(nodes=7, mean=122, seed=0):
 
 
 def picture(radii, side=256):
-    return geometry.coverage(geometry.from_radii(radii) * side / 340 + side / 2, (side, side))
+    return polygon.coverage(polygon.from_radii(radii) * side / 340 + side / 2, (side, side))
 
 
 def best(ranker, queries):

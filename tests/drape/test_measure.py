@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 import muslin
 from muslin import MuslinError, Tester
-from muslin.drape import outline as geometry
+from muslin.drape import polygon
 from muslin.drape.measure import summarise
 from muslin.drape.mesh import ring_mesh, write_mesh
-from muslin.drape.silhouette import Silhouette
+from muslin.drape.outline.silhouette import Silhouette
 from muslin.drape.simulate import simulate
 from muslin.drape.stiffness import bending_length_mm
 from muslin.pictures import read_rgb, write_picture
@@ -27,7 +27,7 @@ def wavy(nodes=6, mean=120, depth=12):
 
 def picture(radii, mm_per_pixel=1.0):
     side = round(340 / mm_per_pixel)
-    cover = geometry.coverage(geometry.from_radii(radii) / mm_per_pixel + side / 2, (side, side))
+    cover = polygon.coverage(polygon.from_radii(radii) / mm_per_pixel + side / 2, (side, side))
     return np.rint(255 - 255 * cover).astype(np.uint8)
 
 
@@ -88,7 +88,7 @@ def test_without_a_scale_only_what_needs_none_is_reported():
 
 def test_a_mesh_brings_its_own_scale(tmp_path):
     rings = [
-        np.column_stack([geometry.from_radii(r), np.full(1440, z)])
+        np.column_stack([polygon.from_radii(r), np.full(1440, z)])
         for r, z in ((wavy(depth=0, mean=90), 0), (wavy(), -45))
     ]
     write_mesh(tmp_path / "drape.glb", ring_mesh(np.array(rings)))

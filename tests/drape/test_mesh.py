@@ -71,11 +71,11 @@ def test_cloth_that_curls_above_the_disk_is_still_upright(tmp_path):
 
 def test_what_cannot_be_told_is_asked_for_by_name(tmp_path):
     in_thirds = save(tmp_path / "a.ply", WAVY.vertices / 3)
-    with pytest.raises(MuslinError, match="--unit"):
+    with pytest.raises(MuslinError, match="`unit`"):
         read_mesh(in_thirds)
     assert_is_wavy(Mesh(read_mesh(in_thirds, Tester(100, 60)).vertices * 3, WAVY.faces))
     ball = trimesh.creation.icosphere(radius=100)
-    with pytest.raises(MuslinError, match="--up"):
+    with pytest.raises(MuslinError, match="`up`"):
         read_mesh(save(tmp_path / "b.ply", ball.vertices, ball.faces))
     assert len(read_mesh(tmp_path / "b.ply", up="y").faces) == len(ball.faces)
 

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from muslin import MuslinError, Tester, UsageError
-from muslin.drape import outline as geometry
+from muslin.drape import polygon
+from muslin.drape.outline.silhouette import Silhouette, find_silhouette, with_reference
 from muslin.drape.render import render
-from muslin.drape.silhouette import Silhouette, find_silhouette, with_reference
 from muslin.drape.simulate import simulate
 from muslin.drape.tester import drape_coefficient
 
@@ -105,7 +105,7 @@ def test_a_circle_is_a_drape_too(radius, exact):
 def test_the_gaps_behind_leaning_folds_are_not_counted():
     angles = np.linspace(0, 2 * np.pi, 2000, endpoint=False)
     radii, leaning = 120 + 25 * np.cos(9 * angles), angles + 0.28 * np.cos(9 * angles)
-    picture = geometry.coverage(
+    picture = polygon.coverage(
         np.column_stack([np.cos(leaning), np.sin(leaning)]) * radii[:, None] + 170, (340, 340)
     )
     # Turning each circle about the centre changes no area.
@@ -215,12 +215,12 @@ def test_coverage_is_the_exact_share_of_each_pixel():
     square = np.array([(0.75, 0.5), (3.0, 0.5), (3.0, 2.25), (0.75, 2.25)])
     exact = np.outer([0, 1, 0.75, 0], [0, 0.75, 1, 0.5, 0])
     for outline in (square, square[::-1]):
-        assert geometry.coverage(outline, (5, 4)) == pytest.approx(exact, abs=0.01)
+        assert polygon.coverage(outline, (5, 4)) == pytest.approx(exact, abs=0.01)
 
 
 def test_radii_take_the_outermost_crossing_of_a_leaning_fold():
     hook = np.array([(1, -1), (1, 1), (2, 1), (2, -0.5), (3, -0.5), (3, 2), (-1, 2), (-1, -1)], float)
-    assert geometry.radii(hook, 4) == pytest.approx([3, 2, 1, 1])
+    assert polygon.radii(hook, 4) == pytest.approx([3, 2, 1, 1])
 
 
 def test_radii_come_back_from_a_silhouette_made_of_them():
@@ -236,7 +236,7 @@ def test_testers_have_names_and_limits():
 
 
 def test_tracing_loads_nothing_heavy():
-    code = "import sys, muslin.drape.silhouette\n"
+    code = "import sys, muslin.drape.outline.silhouette\n"
     code += "print({'scipy', 'numba', 'trimesh', 'torch'} & {*sys.modules})"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
@@ -245,7 +245,7 @@ def test_real_silhouettes_give_their_pixel_count_and_their_scale(data):
     errors = []
     for path in sorted((data / "cusick" / "silhouettes").rglob("*.jpg"))[::5]:
         found = find_silhouette(path)
-        assert geometry.area(found.outline) == pytest.approx(
+        assert polygon.area(found.outline) == pytest.approx(
             np.sum(1 - cv2.imread(str(path), 0) / 255), rel=0.004
         )
         errors.append(found.mm_per_pixel / 1.396 - 1)

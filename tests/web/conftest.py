@@ -11,7 +11,7 @@ import pytest
 
 from muslin import Library, Tester, flatten
 from muslin.demo.figure import dressed_figure
-from muslin.drape.silhouette import Silhouette
+from muslin.drape.outline.silhouette import Silhouette
 from muslin.pictures import encode_picture
 
 TESTER = Tester(mm_per_pixel=1.5)

@@ -9,7 +9,7 @@ import typer
 
 from muslin.cli.options import Json, ModelFile, Ray, Workers, parse_size
 from muslin.cli.report import with_progress
-from muslin.cli.tester import Disk, MmPerPixel, Specimen, TesterName, make_tester
+from muslin.cli.tester import NO_OPTIONS, SCALE, TesterOptions, takes_tester
 from muslin.errors import UsageError
 from muslin.files import DEFAULT_OUTPUT, names_a_file, write_bytes
 
@@ -17,6 +17,7 @@ app = typer.Typer()
 
 
 @app.command()
+@takes_tester(*SCALE)
 def evaluate(
     pairs: Annotated[Path, typer.Argument(help="A folder or a CSV file of pairs.")],
     model: ModelFile = None,
@@ -41,10 +42,7 @@ def evaluate(
         str | None, typer.Option(metavar="WxH", help="Score at this size.  [default: 256 wide for garments]")
     ] = None,
     reverse: Annotated[bool, typer.Option("--reverse", help="Swap inputs and targets (B to A).")] = False,
-    specimen: Specimen = None,
-    disk: Disk = None,
-    mm_per_pixel: MmPerPixel = None,
-    name: TesterName = None,
+    options: TesterOptions = NO_OPTIONS,
     as_json: Json = False,
     workers: Workers = None,
     ray: Ray = None,
@@ -63,7 +61,7 @@ def evaluate(
     result = evaluate(
         pairs,
         model,
-        tester=make_tester(specimen, disk, mm_per_pixel, name, default=recorded_tester(pairs)),
+        tester=options.tester(default=recorded_tester(pairs)),
         split=split,
         limit=limit,
         learned=None

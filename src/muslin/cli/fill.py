@@ -9,15 +9,7 @@ import typer
 from muslin.cli.options import Json, ModelFile, Output, Ray, Workers
 from muslin.cli.report import Line, run_and_report
 from muslin.cli.simulate import MeshFormat
-from muslin.cli.tester import (
-    Disk,
-    DiskPicture,
-    MmPerPixel,
-    Specimen,
-    SpecimenPicture,
-    TesterName,
-    make_tester,
-)
+from muslin.cli.tester import NO_OPTIONS, TesterOptions, takes_tester
 from muslin.drape.tester import Tester
 from muslin.errors import UsageError
 from muslin.files import (
@@ -33,16 +25,12 @@ app = typer.Typer()
 
 
 @app.command()
+@takes_tester()
 def fill(
     silhouettes: Annotated[
         list[Path], typer.Argument(metavar="SILHOUETTE...", help="Pictures, or folders of them.")
     ],
-    specimen: Specimen = None,
-    disk: Disk = None,
-    mm_per_pixel: MmPerPixel = None,
-    tester_name: TesterName = None,
-    disk_picture: DiskPicture = None,
-    specimen_picture: SpecimenPicture = None,
+    options: TesterOptions = NO_OPTIONS,
     mesh: Annotated[
         bool, typer.Option("--mesh", help="Also write the 3D drape, beside the picture.")
     ] = False,
@@ -54,7 +42,7 @@ def fill(
     ray: Ray = None,
 ) -> None:
     """Turn a drape's silhouette into its shaded top view."""
-    tester = make_tester(specimen, disk, mm_per_pixel, tester_name, disk_picture, specimen_picture)
+    tester = options.tester()
     endings = [f".{kind}"] if mesh else []
     inputs = find_inputs(silhouettes, PICTURE_SUFFIXES, skip=output)
     paths = [item.path for item in inputs]

@@ -16,15 +16,7 @@ import typer
 
 from muslin.cli.options import Json, Ray, Workers
 from muslin.cli.report import Line, print_line, run_and_report, with_progress
-from muslin.cli.tester import (
-    Disk,
-    DiskPicture,
-    MmPerPixel,
-    Specimen,
-    SpecimenPicture,
-    TesterName,
-    make_tester,
-)
+from muslin.cli.tester import NO_OPTIONS, TesterOptions, takes_tester
 from muslin.drape.tester import CUSICK, Tester
 from muslin.errors import MuslinError, UsageError
 from muslin.files import PICTURE_SUFFIXES, find_inputs
@@ -44,6 +36,7 @@ Where = Annotated[
 
 
 @app.command()
+@takes_tester()
 def index(
     folder: LibraryPath,
     paths: Annotated[
@@ -60,12 +53,7 @@ def index(
         str | None,
         typer.Option("--key", metavar="COLUMN", help="The column with the names.  [default: found]"),
     ] = None,
-    specimen: Specimen = None,
-    disk: Disk = None,
-    mm_per_pixel: MmPerPixel = None,
-    name: TesterName = None,
-    disk_picture: DiskPicture = None,
-    specimen_picture: SpecimenPicture = None,
+    options: TesterOptions = NO_OPTIONS,
     as_json: Json = False,
     workers: Workers = None,
     ray: Ray = None,
@@ -78,7 +66,7 @@ def index(
     if (garments and fabrics) or (not library.exists and not (paths and (garments or fabrics))):
         raise UsageError("say what to index: muslin index LIBRARY --garments PATH... or --fabrics PATH...")
     kind = "garments" if garments else "fabrics" if fabrics else library.kind
-    tester = _tester(library, specimen, disk, mm_per_pixel, name, disk_picture, specimen_picture)
+    tester = _tester(library, options)
     try:
         rows = read_table(table) if table else None
     except MuslinError as error:
@@ -89,7 +77,7 @@ def index(
         fabrics=paths or [] if kind == "fabrics" else None,
         tester=tester,
         # A lab keeps its reference picture among the captures.
-        skip=filter(None, (disk_picture, specimen_picture)),
+        skip=options.references,
         workers=workers,
         ray=ray,
         progress=partial(_report_indexing, as_json=as_json),
@@ -142,6 +130,7 @@ class _Search:
 
 
 @app.command()
+@takes_tester()
 def search(
     folder: LibraryPath,
     queries: Annotated[
@@ -157,12 +146,7 @@ def search(
     together: Annotated[bool, typer.Option("--together", help="All queries show one specimen.")] = False,
     raw: Annotated[bool, typer.Option("--raw", help="Search with the picture as it is.")] = False,
     where: Where = None,
-    specimen: Specimen = None,
-    disk: Disk = None,
-    mm_per_pixel: MmPerPixel = None,
-    name: TesterName = None,
-    disk_picture: DiskPicture = None,
-    specimen_picture: SpecimenPicture = None,
+    options: TesterOptions = NO_OPTIONS,
     as_json: Json = False,
     workers: Workers = None,
     ray: Ray = None,
@@ -174,9 +158,9 @@ def search(
     library.check()
     if raw and garment:
         raise UsageError("--raw looks for no garment in the picture. Leave out --raw or --garment.")
-    tester = _tester(library, specimen, disk, mm_per_pixel, name, disk_picture, specimen_picture)
+    tester = _tester(library, options)
     paths = [item.path for item in find_inputs(queries, PICTURE_SUFFIXES)]
-    if reference := disk_picture or specimen_picture:
+    for reference in options.references:
         paths = [path for path in paths if path.resolve() != reference.resolve()]
     work = partial(_search, _Search(folder / FILE_NAME, top, tuple(where or ()), garment, raw, tester))
     jobs, names = (
@@ -297,11 +281,11 @@ def remove(
     print(f"{folder}: {len(removed)} removed; it holds {len(library)}.", file=sys.stderr)
 
 
-def _tester(library: "Library", *options: Any) -> Tester | None:
+def _tester(library: "Library", options: TesterOptions) -> Tester | None:
     """The library's tester with what the options change, or None where they change nothing."""
-    if all(option is None for option in options):
+    if not options.given:
         return None
     remembered = None
     with suppress(UsageError):  # The library may be yet to make; any other fault shows when it is used.
         remembered = library.tester
-    return make_tester(*options, default=remembered or CUSICK)
+    return options.tester(remembered or CUSICK)

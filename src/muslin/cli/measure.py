@@ -11,15 +11,7 @@ import typer
 from muslin.cli.options import Json, Ray, Workers
 from muslin.cli.report import Line, run_and_report
 from muslin.cli.simulate import Unit, Up
-from muslin.cli.tester import (
-    Disk,
-    DiskPicture,
-    MmPerPixel,
-    Specimen,
-    SpecimenPicture,
-    TesterName,
-    make_tester,
-)
+from muslin.cli.tester import NO_OPTIONS, TesterOptions, takes_tester
 from muslin.drape.tester import Tester
 from muslin.files import (
     DEFAULT_OUTPUT,
@@ -36,6 +28,7 @@ app = typer.Typer()
 
 
 @app.command()
+@takes_tester()
 def measure(
     drapes: Annotated[
         list[Path],
@@ -50,12 +43,7 @@ def measure(
     annotate: Annotated[
         bool, typer.Option("--annotate", help="Also draw each measurement on its picture.")
     ] = False,
-    specimen: Specimen = None,
-    disk: Disk = None,
-    mm_per_pixel: MmPerPixel = None,
-    name: TesterName = None,
-    disk_picture: DiskPicture = None,
-    specimen_picture: SpecimenPicture = None,
+    options: TesterOptions = NO_OPTIONS,
     unit: Unit = None,
     up: Up = None,
     as_json: Json = False,
@@ -63,10 +51,10 @@ def measure(
     ray: Ray = None,
 ) -> None:
     """Measure drapes: drape coefficient, nodes, fold depth, bending length and more."""
-    tester = make_tester(specimen, disk, mm_per_pixel, name, disk_picture, specimen_picture)
+    tester = options.tester()
     inputs = find_inputs(drapes, (*PICTURE_SUFFIXES, *MESH_SUFFIXES), skip=output)
     # A lab keeps its reference picture among the captures.
-    references = {path.resolve() for path in (disk_picture, specimen_picture) if path}
+    references = {path.resolve() for path in options.references}
     inputs = [
         item
         for item in inputs

@@ -12,7 +12,7 @@ import typer
 from muslin.cli.options import Json, Output, Ray, Workers
 from muslin.cli.report import Line, run_and_report
 from muslin.cli.simulate import MeshFormat, Unit, Up
-from muslin.cli.tester import Disk, Specimen, TesterName, make_tester
+from muslin.cli.tester import DIAMETERS, NO_OPTIONS, TesterOptions, takes_tester
 from muslin.drape.tester import Tester
 from muslin.errors import MuslinError, UsageError
 from muslin.files import (
@@ -199,6 +199,7 @@ def _scan(
 
 
 @app.command()
+@takes_tester(*DIAMETERS)
 def virtual_rig(
     meshes: Annotated[list[Path], typer.Argument(metavar="MESH...", help="Drapes to put on the stand.")],
     cameras: Annotated[int, typer.Option(metavar="N", help="At equal angles around the disk.")] = 4,
@@ -206,9 +207,7 @@ def virtual_rig(
     elevation: Annotated[float, typer.Option(metavar="DEGREES", help="Of the cameras, above level.")] = 35,
     noise: Annotated[float, typer.Option(metavar="MM", help="Depth noise, one standard deviation.")] = 1.5,
     seed: Annotated[int, typer.Option(metavar="N", help="For the mounting errors and the noise.")] = 0,
-    specimen: Specimen = None,
-    disk: Disk = None,
-    tester_name: TesterName = None,
+    options: TesterOptions = NO_OPTIONS,
     unit: Unit = None,
     up: Up = None,
     output: Annotated[Path, typer.Option("-o", "--output", help="A folder.")] = DEFAULT_OUTPUT
@@ -222,7 +221,7 @@ def virtual_rig(
     from muslin.drape.scan.trial import set_up
 
     virtual = VirtualRig(cameras, distance, elevation, noise, seed)
-    tester = make_tester(specimen, disk, None, tester_name)
+    tester = options.tester()
     inputs = find_inputs(meshes, MESH_SUFFIXES, skip=output)
     rig = set_up(virtual, output)
     folders = [path.with_suffix("") for path in plan_outputs(inputs, output / "drapes", (".shot",))]

@@ -10,7 +10,7 @@ import typer
 
 from muslin.cli.options import Json, Output, Ray, Size, Workers, parse_size
 from muslin.cli.report import Line, print_line, run_and_report, with_progress
-from muslin.cli.tester import Disk, MmPerPixel, Specimen, TesterName, make_tester
+from muslin.cli.tester import NO_OPTIONS, SCALE, TesterOptions, takes_tester
 from muslin.drape.tester import Tester
 from muslin.errors import UsageError
 from muslin.files import (
@@ -43,6 +43,7 @@ Seed = Annotated[int, typer.Option("--seed", min=0, metavar="N", help="The same 
 
 
 @app.command()
+@takes_tester(*SCALE)
 def simulate(
     bending_length: Annotated[
         str | None,
@@ -61,10 +62,7 @@ def simulate(
     ] = None,
     count: Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="How many drapes.")] = 1,
     seed: Seed = 0,
-    specimen: Specimen = None,
-    disk: Disk = None,
-    mm_per_pixel: Annotated[float | None, typer.Option(hidden=True)] = None,
-    tester_name: TesterName = None,
+    options: TesterOptions = NO_OPTIONS,
     kind: MeshFormat = "ply",
     output: Output = DEFAULT_OUTPUT,
     as_json: Json = False,
@@ -72,7 +70,7 @@ def simulate(
     ray: Ray = None,
 ) -> None:
     """Hang a round specimen over a disk, and write its mesh."""
-    tester = make_tester(specimen, disk, mm_per_pixel, tester_name)
+    tester = options.tester()
     fabric = _fabric(bending_length, rigidity, weight, shear, stretch)
     seeds = range(seed, seed + count)
     if not names_a_file(output):
@@ -145,16 +143,14 @@ def _simulate_one(fabric: "Fabric", tester: Tester, job: tuple[int, Path]) -> Li
 
 
 @app.command()
+@takes_tester(*SCALE)
 def render(
     meshes: Annotated[
         list[Path], typer.Argument(metavar="MESH...", help="OBJ, PLY, STL or GLB files, or folders.")
     ],
     binary: Annotated[bool, typer.Option("--binary", help="Write the silhouette, white on black.")] = False,
     size: Size = "286x286",
-    specimen: Specimen = None,
-    disk: Disk = None,
-    mm_per_pixel: MmPerPixel = None,
-    tester_name: TesterName = None,
+    options: TesterOptions = NO_OPTIONS,
     unit: Unit = None,
     up: Up = None,
     output: Output = DEFAULT_OUTPUT,
@@ -163,7 +159,7 @@ def render(
     ray: Ray = None,
 ) -> None:
     """Draw a drape's mesh from straight above, with the disk at the centre."""
-    tester = make_tester(specimen, disk, mm_per_pixel, tester_name)
+    tester = options.tester()
     work = partial(_render_one, tester, parse_size(size), binary, unit, up)
     inputs = find_inputs(meshes, MESH_SUFFIXES)
     paths = [item.path for item in inputs]
@@ -188,6 +184,7 @@ def _render_one(
 
 
 @app.command()
+@takes_tester(*SCALE)
 def dataset(
     meshes: Annotated[
         list[Path] | None,
@@ -206,14 +203,7 @@ def dataset(
     ] = "fabric",
     size: Size = "286x286",
     seed: Seed = 0,
-    specimen: Annotated[
-        float | None, typer.Option(metavar="MM", help="The specimen's diameter.  [default: 240]")
-    ] = None,
-    disk: Annotated[
-        float | None, typer.Option(metavar="MM", help="The disk's diameter.  [default: 120]")
-    ] = None,
-    mm_per_pixel: MmPerPixel = None,
-    tester_name: TesterName = None,
+    options: TesterOptions = NO_OPTIONS,
     unit: Unit = None,
     up: Up = None,
     output: Annotated[Path, typer.Option("-o", "--output", help="The data set's folder.")] = DEFAULT_OUTPUT
@@ -222,12 +212,15 @@ def dataset(
     workers: Workers = None,
     ray: Ray = None,
 ) -> None:
-    """Make pairs of silhouettes and shaded drapes to train on. The same command again carries on."""
+    """Make pairs of silhouettes and shaded drapes to train on. The same command again carries on.
+
+    The tester is 240/120 unless another is given.
+    """
     from muslin.drape.dataset import PAPER_TESTER, Design, make_dataset
 
-    if meshes and tester_name is None and None in (specimen, disk):
+    if meshes and options.name is None and None in (options.specimen, options.disk):
         raise UsageError("say what the meshes hung on: --specimen and --disk, or --tester, such as 300/180.")
-    tester = make_tester(specimen, disk, mm_per_pixel, tester_name, default=PAPER_TESTER)
+    tester = options.tester(default=PAPER_TESTER)
     design = Design(tester, fabrics, drapes, turns, parse_size(size), split, seed)
     made = make_dataset(
         output, design, meshes or (), unit=unit, up=up, workers=workers, ray=ray, progress=with_progress

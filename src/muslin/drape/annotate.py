@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from muslin.drape import outline as geometry
+from muslin.drape import polygon
 from muslin.drape.indicators import centred_radii, find_nodes
 from muslin.drape.measure import DrapeSource, Measurement, names_a_mesh
-from muslin.drape.silhouette import Silhouette
+from muslin.drape.outline.silhouette import Silhouette
 from muslin.pictures import read_rgb, resize
 
 _SIDE = 720
@@ -18,7 +18,7 @@ _OUTLINE, _NODE, _TROUGH, _GUIDE = (230, 80, 0), (200, 30, 90), (0, 110, 200), (
 def annotate(source: DrapeSource, measurement: Measurement) -> np.ndarray:
     """An RGB picture of the traced outline, its nodes and troughs, the disk and the flat specimen."""
     silhouette = measurement.silhouette
-    middle = geometry.centroid(silhouette.outline)
+    middle = polygon.centroid(silhouette.outline)
     reach_px = max(
         np.abs(silhouette.outline - middle).max(),
         silhouette.tester.specimen_radius_mm / silhouette.mm_per_pixel,
@@ -37,11 +37,11 @@ def annotate(source: DrapeSource, measurement: Measurement) -> np.ndarray:
     _draw(page, placed(silhouette.outline), _OUTLINE, 2)
     if silhouette.scale_known:
         for radius_mm in (silhouette.tester.disk_radius_mm, silhouette.tester.specimen_radius_mm):
-            circle = geometry.from_radii(np.full(180, radius_mm / silhouette.mm_per_pixel))
+            circle = polygon.from_radii(np.full(180, radius_mm / silhouette.mm_per_pixel))
             _draw(page, placed(circle + silhouette.centre), _GUIDE, 1)
 
     radii = centred_radii(silhouette)
-    hem = placed(geometry.from_radii(radii / silhouette.mm_per_pixel) * (1, -1) + middle)
+    hem = placed(polygon.from_radii(radii / silhouette.mm_per_pixel) * (1, -1) + middle)
     peaks, troughs = find_nodes(radii, silhouette.mm_per_pixel)
     for places, colour in ((peaks, _NODE), (troughs, _TROUGH)):
         for x, y in hem[places]:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from muslin.drape import outline as geometry
-from muslin.drape.silhouette import Silhouette
+from muslin.drape import polygon
+from muslin.drape.outline.silhouette import Silhouette
 from muslin.drape.skirt import Filled
 
 _RAYS = 384
@@ -15,7 +15,7 @@ _SMOOTHING_RAYS = 1.5
 def straight_skirt(silhouette: Silhouette) -> Filled:
     """Each radius runs straight from the disk's edge to the hem, at its flat length."""
     tester = silhouette.tester
-    reach = geometry.smoothed(silhouette.radii_mm(_RAYS), _SMOOTHING_RAYS)
+    reach = polygon.smoothed(silhouette.radii_mm(_RAYS), _SMOOTHING_RAYS)
     out = np.clip(reach - tester.disk_radius_mm, 1e-3, tester.overhang_mm)[:, None]
     down = np.sqrt(tester.overhang_mm**2 - out**2)
     share = np.linspace(0, 1, _STEPS)

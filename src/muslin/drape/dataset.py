@@ -99,7 +99,7 @@ def make_dataset(
 ) -> DataSet:
     """Make the data set, or finish it. With `meshes`, those take the place of simulated drapes."""
     folder = Path(folder)
-    tester = replace(design.tester, mm_per_pixel=picture_scale(design.tester, design.size))
+    tester = design.tester.at_scale(picture_scale(design.tester, design.size))
     if not meshes and design.fabrics * design.drapes * (1 + design.turns) > MAX_PAIRS:
         raise UsageError(
             f"that is over the limit of {MAX_PAIRS:,} pairs. Make several sets, with other seeds."
@@ -216,7 +216,7 @@ def _pairs(drapes: Sequence[_Drape], design: Design) -> list[list[DrapePair]]:
         if len(names) < 3:
             raise UsageError(
                 f"a split by fabric needs 3 fabrics, and there are {len(names)}. "
-                "Give each fabric's meshes a subfolder, raise --fabrics, or use --split paper."
+                "Give each fabric's meshes a subfolder, raise `fabrics`, or use `split=paper`."
             )
         of_fabric = dict(zip(names, _splits(len(names)), strict=True))
         splits = np.array([[of_fabric[drape.fabric]] * angles.shape[1] for drape in drapes])
@@ -269,12 +269,12 @@ def _claim(folder: Path, settings: dict) -> None:
         )
         if changed and not grows:
             raise UsageError(
-                f"{folder} holds a data set with other {', '.join(changed)}. Name a new folder with -o."
+                f"{folder} holds a data set with other {', '.join(changed)}. Name a new folder as `output`."
             )
         if grows:
             (folder / PAIRS_FILE).unlink(missing_ok=True)
     elif folder.exists() and any(not file.name.startswith(".") for file in folder.iterdir()):
-        raise UsageError(f"{folder} holds other files. Name a new or empty folder with -o.")
+        raise UsageError(f"{folder} holds other files. Name a new or empty folder as `output`.")
     write_bytes(folder / SETTINGS_FILE, json.dumps(settings, indent=2).encode())
 
 

@@ -6,10 +6,10 @@ vector holds statistics of the hem, in units of how much they scatter between dr
 
 import numpy as np
 
-from muslin.drape import outline as geometry
+from muslin.drape import polygon
 from muslin.drape.fitted import fitted
 from muslin.drape.indicators import centred_radii, harmonics
-from muslin.drape.silhouette import Silhouette, find_silhouette
+from muslin.drape.outline.silhouette import Silhouette, find_silhouette
 from muslin.drape.tester import CUSICK, Tester
 from muslin.pictures import PictureSource
 
@@ -34,7 +34,7 @@ def describe(source: PictureSource | Silhouette, tester: Tester = CUSICK) -> np.
     """
     silhouette = find_silhouette(source, tester)
     whitened = (hem_statistics(silhouette) - fitted("descriptor_mean")) @ fitted("descriptor_whitening")
-    share = geometry.area(silhouette.outline) / np.prod(silhouette.size)
+    share = polygon.area(silhouette.outline) / np.prod(silhouette.size)
     framing = 0 if silhouette.scale_known else np.log(share) / 2 / FRAMING_UNIT
     return np.append(whitened, framing).astype(np.float32)
 
@@ -52,8 +52,8 @@ def hem_statistics(silhouette: Silhouette) -> np.ndarray:
         for i in range(len(_BAND_CENTRES) - 2)
     ]
     outline = silhouette.outline_mm
-    hem = geometry.resampled((outline - geometry.centroid(outline)) / radii.mean(), 1 / _STEPS_IN_RADIUS)
-    fine, broad = (_curvature(geometry.smoothed(hem, sigma)) for sigma in _CURVATURE_SIGMAS)
+    hem = polygon.resampled((outline - polygon.centroid(outline)) / radii.mean(), 1 / _STEPS_IN_RADIUS)
+    fine, broad = (_curvature(polygon.smoothed(hem, sigma)) for sigma in _CURVATURE_SIGMAS)
     hem_reach = reach(np.hypot(*hem.T) * radii.mean())
     # A circle has curvature 1 here: nodes have more, and troughs less.
     bulge = np.tanh((broad - 1) / 2)
@@ -67,7 +67,7 @@ def hem_statistics(silhouette: Silhouette) -> np.ndarray:
             *_slice_means(broad),
             *(np.average(hem_reach, weights=np.maximum(side * (fine - 1), 0) + 1e-3) for side in (1, -1)),
             np.log(np.abs(bulge - np.roll(bulge, 1)).sum() + 1),
-            np.log(geometry.perimeter(geometry.smoothed(hem, _CURVATURE_SIGMAS[0]))),
+            np.log(polygon.perimeter(polygon.smoothed(hem, _CURVATURE_SIGMAS[0]))),
         ]
     )
 
@@ -75,7 +75,7 @@ def hem_statistics(silhouette: Silhouette) -> np.ndarray:
 def _curvature(outline: np.ndarray) -> np.ndarray:
     after, before = np.roll(outline, -1, axis=0), np.roll(outline, 1, axis=0)
     (dx, dy), (ddx, ddy) = ((after - before) / 2).T, (after - 2 * outline + before).T
-    return (dx * ddy - dy * ddx) / np.hypot(dx, dy) ** 3 * np.sign(geometry.signed_area(outline))
+    return (dx * ddy - dy * ddx) / np.hypot(dx, dy) ** 3 * np.sign(polygon.signed_area(outline))
 
 
 def _slice_means(curvature: np.ndarray) -> list[float]:

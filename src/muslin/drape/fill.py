@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from muslin.drape import outline as geometry
-from muslin.drape.silhouette import Silhouette, find_silhouette
+from muslin.drape import polygon
+from muslin.drape.outline.silhouette import Silhouette, find_silhouette
 from muslin.drape.skirt import Filled
 from muslin.drape.tester import CUSICK, Tester
 from muslin.model import ModelSource, load_model
@@ -28,5 +28,5 @@ def fill(source: PictureSource | Silhouette, tester: Tester = CUSICK, model: Mod
     outputs = network.run(**{name: value[None] for name, value in inputs.items()})
     overhang_mm = silhouette.tester.overhang_mm
     x, y = outputs["offset"][0] * overhang_mm
-    drop_mm = geometry.smoothed(outputs["drop"][0], 1.0).clip(min=0) * overhang_mm
+    drop_mm = polygon.smoothed(outputs["drop"][0], 1.0).clip(min=0) * overhang_mm
     return Filled(silhouette, drop_mm, outputs["normal_z"][0].clip(0, 1), (float(x), float(y)))

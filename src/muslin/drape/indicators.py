@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from muslin.drape import outline as geometry
-from muslin.drape.silhouette import Silhouette
+from muslin.drape import polygon
+from muslin.drape.outline.silhouette import Silhouette
 from muslin.drape.tester import drape_coefficient
 
 ANGLES = 720
@@ -50,12 +50,12 @@ class Indicators:
 def centred_radii(silhouette: Silhouette, count: int = ANGLES) -> np.ndarray:
     """The shadow's reach from its centroid in millimetres, anticlockwise from the right."""
     outline = silhouette.outline_mm
-    return geometry.radii(outline - geometry.centroid(outline), count)
+    return polygon.radii(outline - polygon.centroid(outline), count)
 
 
 def find_nodes(radii: np.ndarray, mm_per_pixel: float = 0) -> tuple[np.ndarray, np.ndarray]:
     """The places of the nodes among evenly spaced radii, and of the trough that follows each."""
-    calm = geometry.smoothed(radii, len(radii) / 360)
+    calm = polygon.smoothed(radii, len(radii) / 360)
     least = max(NODE_PROMINENCE * radii.mean(), _NODE_PROMINENCE_PX * mm_per_pixel)
     # Walk once around from the lowest trough; a turn counts once the radius has come back by enough.
     start = int(calm.argmin())
@@ -77,7 +77,7 @@ def indicators(silhouette: Silhouette) -> Indicators:
     amplitudes = (radii[peaks] - (radii[troughs] + radii[np.roll(troughs, 1)]) / 2) / 2
     angles = (np.roll(peaks, -1) - peaks) % ANGLES * 360 / ANGLES
     amplitude, radius = float(amplitudes.mean()) if len(peaks) else 0.0, float(radii.mean())
-    hem = geometry.smoothed(geometry.resampled(silhouette.outline, 0.5), 3)
+    hem = polygon.smoothed(polygon.resampled(silhouette.outline, 0.5), 3)
     several = len(peaks) > 1
 
     def scaled(value: float) -> float | None:
@@ -94,7 +94,7 @@ def indicators(silhouette: Silhouette) -> Indicators:
         fold_depth_index=scaled(2 * amplitude / tester.overhang_mm),
         drape_distance_ratio=scaled((tester.specimen_radius_mm - radius) / tester.overhang_mm),
         mean_radius_mm=scaled(radius),
-        circularity=4 * np.pi * geometry.area(hem) / geometry.perimeter(hem) ** 2,
+        circularity=4 * np.pi * polygon.area(hem) / polygon.perimeter(hem) ** 2,
         fourier=tuple(harmonics(radii)[1 : FOURIER_TERMS + 1].tolist()),
     )
 

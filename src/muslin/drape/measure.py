@@ -10,8 +10,8 @@ import numpy as np
 
 from muslin.drape.indicators import Indicators, indicators
 from muslin.drape.mesh import Mesh, read_mesh
+from muslin.drape.outline.silhouette import HOW_TO_SCALE, Silhouette, check_coefficient, find_silhouette
 from muslin.drape.render import top_view
-from muslin.drape.silhouette import HOW_TO_SCALE, Silhouette, check_coefficient, find_silhouette
 from muslin.drape.stiffness import bending_length_mm
 from muslin.drape.tester import CUSICK, Tester
 from muslin.files import MESH_SUFFIXES
@@ -76,11 +76,11 @@ def names_a_mesh(source: object) -> bool:
 def mesh_silhouette(mesh: Mesh, tester: Tester) -> Silhouette:
     """The shadow that a mesh casts straight down."""
     scale = 2.1 * float(np.abs(mesh.vertices[:, :2]).max()) / _MESH_VIEW[0]
-    unscaled = replace(tester, mm_per_pixel=None, picture_size=None)
+    unscaled = tester.at_scale(None)
     traced = find_silhouette(top_view(mesh, _MESH_VIEW, scale).binary, unscaled)
     middle = (_MESH_VIEW[0] - 1) / 2
     silhouette = replace(traced, centre=(middle, middle), mm_per_pixel=scale, scale_known=True)
-    check_coefficient(silhouette.area_mm2, tester, "Check --unit, --specimen and --disk.")
+    check_coefficient(silhouette.area_mm2, tester, "Check `unit`, `specimen` and `disk`.")
     return silhouette
 
 

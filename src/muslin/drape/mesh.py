@@ -79,9 +79,9 @@ def read_mesh(
     if isinstance(source, Mesh):
         return source
     if unit is not None and unit not in UNITS_MM:
-        raise UsageError(f"--unit {unit}: use {', '.join(UNITS_MM)}.")
+        raise UsageError(f"`unit={unit}`: use {', '.join(UNITS_MM)}.")
     if up is not None and up not in UP_AXES:
-        raise UsageError(f"--up {up}: use {', '.join(UP_AXES)}.")
+        raise UsageError(f"`up={up}`: use {', '.join(UP_AXES)}.")
     mesh = decode_mesh(Path(source))
     upright = mesh.vertices @ np.transpose(UP_AXES[up or _find_up(mesh)])
     in_mm = Mesh(upright * UNITS_MM[unit or _find_unit(upright, tester)], mesh.faces)
@@ -203,7 +203,7 @@ def _find_up(mesh: Mesh) -> str:
         patches.append((level[top], f"-{name}" if above > 0.2 + 5 * below else name))
     _, (rival, _), (largest, up) = sorted(patches)
     if largest <= 2 * rival:
-        raise MuslinError("no flat top shows which way is up. Name the axis with --up z or --up y.")
+        raise MuslinError("no flat top shows which way is up. Name the axis with `up=z` or `up=y`.")
     return up
 
 
@@ -215,7 +215,7 @@ def _find_unit(vertices: np.ndarray, tester: Tester) -> str:
     if len(fitting) != 1:
         raise MuslinError(
             f"the mesh is {width:.4g} units wide, which leaves its unit open for a {tester.specimen_mm:g} mm "
-            "specimen. Name it with --unit mm, cm or m, or give --specimen and --disk."
+            "specimen. Name it as `unit` (mm, cm or m), or give `specimen` and `disk`."
         )
     return fitting[0]
 

@@ -74,9 +74,9 @@ def render(
     if (needed > size).any():
         raise MuslinError(
             f"the drape needs {needed[0]:.0f}x{needed[1]:.0f} pixels at {mm_per_pixel:.4g} mm a pixel, so it "
-            "would be cut off. Give a larger --mm-per-pixel, or the right --specimen."
+            "would be cut off. Give a larger `mm_per_pixel`, or the right `specimen`."
         )
     view = top_view(mesh, size, mm_per_pixel)
     if not view.mask.any():
-        raise MuslinError("the drape covers no pixel at this scale. Check --unit and --mm-per-pixel.")
+        raise MuslinError("the drape covers no pixel at this scale. Check `unit` and `mm_per_pixel`.")
     return view.binary if binary else view.shaded

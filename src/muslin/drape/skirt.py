@@ -6,10 +6,10 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from muslin.drape import outline as geometry
+from muslin.drape import polygon
 from muslin.drape.mesh import Mesh, ring_mesh
+from muslin.drape.outline.silhouette import Silhouette
 from muslin.drape.render import shade
-from muslin.drape.silhouette import Silhouette
 
 # Shading is smooth, so a larger drape is painted at this width and enlarged; its edge stays exact.
 _PAINTED_PIXELS = 1024
@@ -51,11 +51,11 @@ class Filled:
         rays, steps = self.drop_mm.shape
         rim, reach = self._ends_mm(rays)
         # A pixel's worth of raggedness in the outline would ridge the whole side of a fold.
-        widths = geometry.smoothed(reach - rim, rays / 300)
+        widths = polygon.smoothed(reach - rim, rays / 300)
         radii = rim[:, None] + np.outer(widths, np.linspace(0, 1, steps))
-        places = radii[..., None] * geometry.from_radii(np.ones(rays))[:, None] - self.disk_offset_mm
+        places = radii[..., None] * polygon.from_radii(np.ones(rays))[:, None] - self.disk_offset_mm
         seen_mm = np.hypot(np.diff(radii), np.diff(self.drop_mm)).sum(axis=1)
-        hidden_mm = geometry.smoothed(
+        hidden_mm = polygon.smoothed(
             np.maximum(self.silhouette.tester.overhang_mm - seen_mm, 0.01), rays / 200
         )
         rings = np.dstack([places, -self.drop_mm]).transpose(1, 0, 2)
@@ -65,7 +65,7 @@ class Filled:
         return np.array(self.picture, dtype, copy=copy)
 
     def _ends_mm(self, rays: int) -> tuple[np.ndarray, np.ndarray]:
-        rim = self.silhouette.tester.disk_radius_mm + geometry.from_radii(np.ones(rays)) @ self.disk_offset_mm
+        rim = self.silhouette.tester.disk_radius_mm + polygon.from_radii(np.ones(rays)) @ self.disk_offset_mm
         return rim, np.maximum(self.silhouette.radii_mm(rays), rim + 0.01)
 
     @cached_property
@@ -96,7 +96,7 @@ class Filled:
 
     def _placed(self, painted: np.ndarray) -> np.ndarray:
         (left, top), (width, height) = self._box
-        covered = geometry.coverage(self.silhouette.outline - (left, top), (width, height)) >= 0.5
+        covered = polygon.coverage(self.silhouette.outline - (left, top), (width, height)) >= 0.5
         page = np.zeros(self.silhouette.size[::-1], painted.dtype)
         np.copyto(
             page[top : top + height, left : left + width], cv2.resize(painted, (width, height)), where=covered

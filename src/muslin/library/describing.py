@@ -51,7 +51,7 @@ def describe_query(picture: PictureSource, tester: Tester | None, garment: str |
 
         return Query(garments.describe_query(picture, garment, raw))
     from muslin.drape.describe import describe
-    from muslin.drape.silhouette import find_silhouette
+    from muslin.drape.outline.silhouette import find_silhouette
 
     silhouette = find_silhouette(picture, tester)
     return Query(describe(silhouette, tester), silhouette.note)
@@ -69,7 +69,7 @@ def _describe_garment(picture: PictureSource) -> Description:
 
 def _describe_fabric(picture: PictureSource, tester: Tester) -> Description:
     from muslin.drape.describe import describe
-    from muslin.drape.silhouette import Silhouette, find_silhouette
+    from muslin.drape.outline.silhouette import Silhouette, find_silhouette
 
     silhouette = find_silhouette(picture, tester)
     coverage = Silhouette.from_outline(silhouette.outline_mm, _preview_tester(tester)).coverage()
@@ -78,7 +78,7 @@ def _describe_fabric(picture: PictureSource, tester: Tester) -> Description:
 
 
 def _preview_tester(tester: Tester) -> Tester:
-    return replace(tester, mm_per_pixel=tester.specimen_mm / _SPECIMEN_PX, picture_size=None)
+    return tester.at_scale(tester.specimen_mm / _SPECIMEN_PX)
 
 
 def tester_text(tester: Tester | None) -> str | None:

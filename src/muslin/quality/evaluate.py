@@ -13,7 +13,7 @@ import numpy as np
 from muslin.batch import run_batch
 from muslin.drape.dataset import PAIRS_FILE, DataSet, read_dataset
 from muslin.drape.measure import names_a_mesh
-from muslin.drape.silhouette import HOW_TO_SCALE, find_silhouette
+from muslin.drape.outline.silhouette import HOW_TO_SCALE, find_silhouette
 from muslin.drape.tester import CUSICK, Tester
 from muslin.errors import MuslinError, UsageError, require_extra
 from muslin.model import ModelSource, load_model

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from muslin.drape import outline as geometry
+from muslin.drape import polygon
 from muslin.drape.baselines import straight_skirt, two_tone
 from muslin.drape.fill import fill
 from muslin.drape.measure import mesh_silhouette, names_a_mesh
 from muslin.drape.mesh import read_mesh
+from muslin.drape.outline.silhouette import Silhouette, find_silhouette
 from muslin.drape.render import AMBIENT, top_view
-from muslin.drape.silhouette import Silhouette, find_silhouette
 from muslin.drape.tester import Tester, drape_coefficient
 from muslin.errors import MuslinError, UsageError
 from muslin.garment.finish import on_white
@@ -199,11 +199,11 @@ class DrapeTrials:
         source, mesh = read_grey(pair.source), read_mesh(pair.target, self.tester)
         silhouette, shadow = find_silhouette(source, self.tester), mesh_silhouette(mesh, self.tester)
         if not silhouette.scale_known:
-            scale = float(np.sqrt(shadow.area_mm2 / geometry.area(silhouette.outline)))
+            scale = float(np.sqrt(shadow.area_mm2 / polygon.area(silhouette.outline)))
             silhouette = find_silhouette(source, replace(self.tester, mm_per_pixel=scale))
         # The mesh is laid where its shadow covers the silhouette, however that is framed.
-        offset_px = geometry.centroid(shadow.outline_mm) * (1, -1) / silhouette.mm_per_pixel
-        x, y = geometry.centroid(silhouette.outline) - offset_px
+        offset_px = polygon.centroid(shadow.outline_mm) * (1, -1) / silhouette.mm_per_pixel
+        x, y = polygon.centroid(silhouette.outline) - offset_px
         view = top_view(mesh, silhouette.size, silhouette.mm_per_pixel, (x, y))
         return _Drape(source, silhouette, view.shaded, (x, y), view.height_mm)
 

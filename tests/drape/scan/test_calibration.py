@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import muslin
+from muslin.drape.camera import length, moved, project
 from muslin.drape.scan import VirtualRig
-from muslin.drape.scan.camera import length, moved, project
 from muslin.drape.scan.corners import find_corners
 from muslin.drape.scan.printing import _page, target_pdf
 from muslin.drape.scan.target import FLAT, T_FACES, Target
@@ -145,7 +145,7 @@ def test_a_rig_that_cannot_be_determined_names_the_camera(boards, spoil, message
 
 
 def test_a_wrong_square_or_board_is_caught(clean_boards, tmp_path):
-    with pytest.raises(muslin.MuslinError, match=r"1.2 times as far away .* --square"):
+    with pytest.raises(muslin.MuslinError, match=r"1.2 times as far away .* `square`"):
         muslin.calibrate(clean_boards, (9, 6), 25)
     with pytest.raises(muslin.MuslinError, match="no picture shows a board of 8x5"):
         muslin.calibrate(clean_boards / "shot-1", (8, 5), 30)

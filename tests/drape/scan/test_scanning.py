@@ -6,9 +6,9 @@ import pytest
 import trimesh
 
 import muslin
+from muslin.drape.camera import length, pose_of, ray_grid
 from muslin.drape.mesh import Mesh, read_mesh, ring_mesh, write_mesh
 from muslin.drape.scan import Rig
-from muslin.drape.scan.camera import length, pose_of, ray_grid
 from muslin.drape.scan.clouds import write_cloud
 from muslin.drape.scan.trial import as_shown, surface_error_mm, try_drape
 from muslin.drape.scan.virtual import write_shot
@@ -132,7 +132,7 @@ def test_another_scanners_file_in_metres_with_y_up_and_a_floor(name, drape, scan
 
 def test_an_open_unit_is_asked_for(drape, tmp_path):
     write_mesh(tmp_path / "cm.ply", Mesh(drape.vertices / 10, drape.faces))
-    with pytest.raises(muslin.MuslinError, match="--unit"):
+    with pytest.raises(muslin.MuslinError, match="`unit`"):
         muslin.scan(tmp_path / "cm.ply")
     assert muslin.scan(tmp_path / "cm.ply", unit="cm").specimen_mm == pytest.approx(300, abs=2)
 
@@ -193,7 +193,7 @@ def test_a_bad_depth_file_is_named(shot, rig, spoil, message):
 
 @pytest.mark.parametrize("depth_unit", ["0.1mm", "m", "0.9mm"])
 def test_a_wrong_depth_unit_makes_no_mesh(clean_shot, rig, depth_unit):
-    with pytest.raises(muslin.MuslinError, match="--depth-unit"):
+    with pytest.raises(muslin.MuslinError, match="`depth_unit`"):
         muslin.scan(clean_shot, rig, depth_unit)
 
 

@@ -4,8 +4,8 @@ import pytest
 import muslin
 from muslin.drape.dataset import Design, make_dataset
 from muslin.drape.mesh import ring_mesh, write_mesh
+from muslin.drape.outline.silhouette import Silhouette
 from muslin.drape.render import top_view
-from muslin.drape.silhouette import Silhouette
 from muslin.drape.skirt import Filled
 from muslin.drape.tester import Tester
 from muslin.errors import UsageError

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 from scipy.spatial import cKDTree
 
-from muslin.drape.scan.camera import dot, length, moved, pose_of, rms, unit, vector_of
+from muslin.drape.camera import dot, length, moved, pose_of, rms, unit, vector_of
 from muslin.drape.scan.patches import Patches, patch_mm, tree_of
 
 _SAMPLES = 900

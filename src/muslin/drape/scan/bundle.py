@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.spatial.transform import Rotation
 
-from muslin.drape.scan.camera import Lens, length, moved, pose_of, project, vector_of
+from muslin.drape.camera import Lens, length, moved, pose_of, project, vector_of
 from muslin.drape.scan.target import FLAT, Target
 
 _CORNER_NOISE_PX = 0.2

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from muslin.drape.camera import Lens, Size, length, lens_for, moved, project, rms
 from muslin.drape.scan.bundle import Bundle, Sighting, adjust
-from muslin.drape.scan.camera import Lens, Size, length, lens_for, moved, project, rms
 from muslin.drape.scan.corners import Corners, find_corners
 from muslin.drape.scan.depth import parse_depth_unit, read_depth
 from muslin.drape.scan.folder import INTRINSICS, Shot, about, find_shots, given_lenses
@@ -109,7 +109,7 @@ def _camera_names(shots: Sequence[Shot], pictures: Sequence[_Picture], target: T
     sought = f"board of {target.columns}x{target.rows} inner corners"
     if not seeing:
         raise MuslinError(
-            f"no picture shows a {sought}. Give --board as the squares each way, less one. "
+            f"no picture shows a {sought}. Give `board` as the squares each way, less one. "
             "The T's markers need squares of 25 pixels or more."
         )
     names = sorted({camera for shot in shots for camera in shot.files})
@@ -177,7 +177,7 @@ def _with_depth(seen: Sighting, depth_mm: np.ndarray, lens: Lens, target: Target
     if abs(ratio - 1) > _MAX_DEPTH_SCALE_ERROR:
         raise MuslinError(
             f"in shot {seen.shot} its depth puts the target {ratio:.3g} times as far away as the squares do. "
-            "Check --square and --depth-unit, and that the depth picture is this camera's."
+            "Check `square` and `depth_unit`, and that the depth picture is this camera's."
         )
     return replace(seen, depth_mm=np.where(np.abs(ratios - ratio) < 0.02, read_mm, np.nan))
 
@@ -197,5 +197,5 @@ def _check_apart(poses: dict[str, np.ndarray], distance_mm: float) -> None:
         if length(poses[a][:3, 3] - poses[b][:3, 3]) < _MIN_BASELINE_PER_DISTANCE * distance_mm:
             raise MuslinError(
                 f"cameras {a} and {b} come out in one place: their pictures are copies, or show different "
-                "plain boards. Check the files, or use the marked T from --print-target."
+                "plain boards. Check the files, or use the marked T from `print_target`."
             )

@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from muslin.drape.scan.camera import length
+from muslin.drape.camera import length
 from muslin.drape.scan.target import BAR_BACK, FLAT, MARKERS, T_FACES, Target
 
 Corners = tuple[np.ndarray, np.ndarray]

@@ -22,7 +22,7 @@ def parse_depth_unit(unit: str | float | None) -> float | None:
     except (ValueError, KeyError):
         unit_mm = 0
     if not 0 < unit_mm < np.inf:
-        raise UsageError(f"--depth-unit {unit}: give the size of one depth step, such as mm, m or 0.1mm.")
+        raise UsageError(f"`depth_unit={unit}`: give the size of one depth step, such as mm, m or 0.1mm.")
     return unit_mm
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from muslin.drape.scan.camera import dot, frame_along, length, moved
+from muslin.drape.camera import dot, frame_along, length, moved
 from muslin.drape.scan.patches import Patches, find_patches, patch_mm, tree_of
 from muslin.drape.scan.views import View
 from muslin.errors import MuslinError
@@ -24,7 +24,7 @@ class NoDisk(MuslinError):
     def __init__(self) -> None:
         super().__init__(
             "no flat top with cloth hanging around it was found. Aim the cameras down at the disk, and check "
-            "--depth-unit, or --unit and --up."
+            "`depth_unit`, or `unit` and `up`."
         )
 
 

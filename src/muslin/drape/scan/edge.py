@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
-from muslin.drape.scan.camera import dot, length, moved
+from muslin.drape.camera import dot, length, moved
 from muslin.drape.scan.growth import SPOKES, STEP_MM, smooth_around
 from muslin.drape.scan.sheet import MIN_FACING, Sheet
 from muslin.drape.scan.views import View

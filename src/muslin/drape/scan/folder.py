@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from muslin.drape.scan.camera import Lens
+from muslin.drape.camera import Lens
 from muslin.errors import MuslinError, UsageError
 from muslin.files import PICTURE_SUFFIXES, find_inputs
 from muslin.tables import Row, Table, fold, number_readings, read_table

@@ -6,8 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
+from muslin.drape.camera import dot
 from muslin.drape.scan.align import align
-from muslin.drape.scan.camera import dot
 from muslin.drape.scan.disk import NoDisk, depth_noise_mm, isolate
 from muslin.drape.scan.patches import Patches, find_patches, patch_mm
 from muslin.drape.scan.views import MIN_POINTS, View
@@ -130,5 +130,5 @@ def _disagreement(fused: Fused | None) -> MuslinError:
         return NoDisk()
     return MuslinError(
         "the cameras do not see one surface: several have moved or are swapped, or the depth unit or the rig "
-        "file is wrong. Check the file names and --depth-unit, then calibrate again."
+        "file is wrong. Check the file names and `depth_unit`, then calibrate again."
     )

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
 
-from muslin.drape.scan.camera import dot, length, unit
+from muslin.drape.camera import dot, length, unit
 from muslin.drape.scan.patches import Patches, tree_of
 from muslin.errors import MuslinError
 

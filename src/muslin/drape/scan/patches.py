@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from muslin.drape.scan.camera import dot, moved
+from muslin.drape.camera import dot, moved
 from muslin.drape.scan.views import View
 
 _NEIGHBOURS = 14

@@ -6,8 +6,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from muslin.drape.camera import length, moved, pose_of, rms
 from muslin.drape.scan.bundle import Sighting
-from muslin.drape.scan.camera import length, moved, pose_of, rms
 from muslin.drape.scan.corners import likenesses
 from muslin.drape.scan.target import FLAT, Target
 from muslin.errors import MuslinError

@@ -22,7 +22,7 @@ def target_pdf(target: Target) -> bytes:
     paper_mm = next((paper for paper in papers if (panel_mm + 10 <= paper).all()), None)
     if paper_mm is None or target.square_mm < _MIN_SQUARE_MM:
         raise UsageError(
-            f"--square {target.square_mm:g}: a printed target needs squares of {_MIN_SQUARE_MM} mm or more, "
+            f"`square={target.square_mm:g}`: a printed target needs squares of {_MIN_SQUARE_MM} mm or more, "
             "and must fit A0. 9x6 with 25 mm squares fits A4."
         )
     px_per_mm = _SQUARE_PX / target.square_mm

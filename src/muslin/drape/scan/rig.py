@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from muslin.drape.scan.camera import Lens
+from muslin.drape.camera import Lens
 from muslin.errors import MuslinError
 from muslin.files import write_bytes
 

@@ -15,7 +15,7 @@ from muslin.drape.scan.surface import Scan, reconstruct
 from muslin.drape.scan.views import View, camera_files, read_foreign, read_view, with_given_lenses
 from muslin.errors import MuslinError, UsageError
 
-NEEDS_RIG = "cameras' files need their rig. Write one with `muslin calibrate`, and give --rig FILE."
+NEEDS_RIG = "cameras' files need their rig. Calibrate the cameras, and give the result as `rig`."
 
 
 def scan(
@@ -32,9 +32,9 @@ def scan(
     """
     depth_unit_mm = parse_depth_unit(depth_unit)
     if unit is not None and unit not in UNITS_MM:
-        raise UsageError(f"--unit {unit}: use {', '.join(UNITS_MM)}.")
+        raise UsageError(f"`unit={unit}`: use {', '.join(UNITS_MM)}.")
     if up is not None and up not in UP_AXES:
-        raise UsageError(f"--up {up}: use {', '.join(UP_AXES)}.")
+        raise UsageError(f"`up={up}`: use {', '.join(UP_AXES)}.")
     if not isinstance(source, Shot) and not Path(source).is_dir():
         upward = None if up is None else np.array(UP_AXES[up][2], float)
         return reconstruct(fuse([read_foreign(Path(source), unit)], upward))

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.linalg import cho_solve_banded, cholesky_banded
 from scipy.sparse.linalg import LinearOperator, cg
 
-from muslin.drape.scan.camera import dot, unit
+from muslin.drape.camera import dot, unit
 from muslin.drape.scan.growth import SPOKES, START_INSIDE_MM, STEP_MM, around
 from muslin.drape.scan.patches import tree_of, voxel_means
 from muslin.drape.scan.views import View

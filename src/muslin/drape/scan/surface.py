@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from muslin.drape.camera import length, unit
 from muslin.drape.mesh import Mesh, ring_mesh
-from muslin.drape.scan.camera import length, unit
 from muslin.drape.scan.disk import find_disk
 from muslin.drape.scan.edge import cut, find_hem
 from muslin.drape.scan.fusion import MAX_SHIFT_MM, Fused

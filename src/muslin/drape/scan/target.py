@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from muslin.drape.scan.camera import frame_along
+from muslin.drape.camera import frame_along
 from muslin.errors import UsageError
 
 FLAT = 0
@@ -30,13 +30,13 @@ class Target:
     def __post_init__(self) -> None:
         if min(self.columns, self.rows) < 3 or (self.columns + 1) * (self.rows + 1) > 500:
             raise UsageError(
-                f"--board {self.columns}x{self.rows}: count the inner corners, as in 9x6. "
+                f"`board={self.columns}x{self.rows}`: count the inner corners, as in 9x6. "
                 "A board needs 3 each way, and at most 500 squares."
             )
         if not 0 < self.square_mm < 1000:
-            raise UsageError(f"--square {self.square_mm:g}: give a square's side in millimetres.")
+            raise UsageError(f"`square={self.square_mm:g}`: give a square's side in millimetres.")
         if not 0 <= self.thickness_mm < 100:
-            raise UsageError(f"--thickness {self.thickness_mm:g}: give a panel's thickness in millimetres.")
+            raise UsageError(f"`thickness={self.thickness_mm:g}`: give a panel's thickness in millimetres.")
 
     @property
     def squares_mm(self) -> np.ndarray:

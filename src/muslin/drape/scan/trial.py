@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from muslin.drape.camera import length
 from muslin.drape.mesh import Mesh
 from muslin.drape.scan.calibration import calibrate
-from muslin.drape.scan.camera import length
 from muslin.drape.scan.patches import tree_of
 from muslin.drape.scan.rig import Rig
 from muslin.drape.scan.scanning import scan

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from muslin.drape.camera import length, lens_for, moved, ray_grid, unit
 from muslin.drape.mesh import UNITS_MM, Mesh, decode_mesh
-from muslin.drape.scan.camera import length, lens_for, moved, ray_grid, unit
 from muslin.drape.scan.clouds import read_cloud
 from muslin.drape.scan.depth import read_depth
 from muslin.drape.scan.folder import CLOUD_SUFFIXES, INTRINSICS, Shot, about, given_lenses
@@ -117,7 +117,7 @@ def _fitting_unit(size: float, low_mm: float, high_mm: float, what: str) -> str:
         if low_mm <= size * UNITS_MM[name] <= high_mm:
             return name
     raise MuslinError(
-        f"the points lie {size:.4g} units {what}, which leaves the unit open. Name it with --unit."
+        f"the points lie {size:.4g} units {what}, which leaves the unit open. Name it with `unit`."
     )
 
 

@@ -9,8 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from muslin.drape.mesh import Mesh
-from muslin.drape.scan.camera import (
+from muslin.drape.camera import (
     Lens,
     Size,
     dot,
@@ -22,6 +21,7 @@ from muslin.drape.scan.camera import (
     ray_grid,
     unit,
 )
+from muslin.drape.mesh import Mesh
 from muslin.drape.scan.folder import INTRINSICS
 from muslin.drape.scan.rig import Camera, Rig
 from muslin.drape.scan.sensor import sense_depth
@@ -55,14 +55,14 @@ class VirtualRig:
 
     def __post_init__(self) -> None:
         for name, value, low, high in (
-            ("--cameras", self.cameras, 3, 16),
-            ("--distance", self.distance_mm, 350, 2000),
-            ("--elevation", self.elevation_degrees, 5, 75),
-            ("--noise", self.noise_mm, 0, 20),
-            ("--seed", self.seed, 0, 2**32),
+            ("cameras", self.cameras, 3, 16),
+            ("distance", self.distance_mm, 350, 2000),
+            ("elevation", self.elevation_degrees, 5, 75),
+            ("noise", self.noise_mm, 0, 20),
+            ("seed", self.seed, 0, 2**32),
         ):
             if not low <= value <= high:
-                raise UsageError(f"{name} {value:g}: give a number from {low} to {high}.")
+                raise UsageError(f"`{name}={value:g}`: give a number from {low} to {high}.")
 
     @cached_property
     def truth(self) -> Rig:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from muslin.drape.scan.camera import Lens, Size
+from muslin.drape.camera import Lens, Size
 from muslin.errors import MuslinError
 
 _MIN_VIEWS = 3

@@ -37,7 +37,7 @@ def simulate(
     """
     fabric = fabric if isinstance(fabric, Fabric) else Fabric(fabric)
     if seed < 0:
-        raise UsageError(f"--seed {seed}: give a whole number from 0 up.")
+        raise UsageError(f"`seed={seed}`: give a whole number from 0 up.")
     if not fineness >= 1:
         raise UsageError(f"a fineness of {fineness:g} is too coarse. Give 1 or more.")
     scale = _RADIUS_MM / tester.specimen_radius_mm
@@ -71,7 +71,7 @@ def simulate(
     if not at_rest or len(Contact(sheets[-1], disk_mm, _RADIUS_MM).overlaps(points)[0]):
         points, at_rest = hang(careful=True)
     if not at_rest:
-        raise MuslinError("the cloth did not come to rest. Try another --seed.")
+        raise MuslinError("the cloth did not come to rest. Try another `seed`.")
     angles = max(_MESH_ANGLES, sheets[-1].across.count)
     rings = sheets[-1].surface(points, np.arange(angles) / angles, _MESH_RINGS)
     return ring_mesh(rings.transpose(1, 0, 2) / scale)
@@ -89,7 +89,7 @@ def _grids(
     if spokes > _MAX_SPOKES or spokes * spans * fineness**2 > _MAX_CELLS:
         raise UsageError(
             "this fabric's folds are too fine to simulate on so large a specimen. Check that bending lengths "
-            "are in millimetres (real ones are 8 to 40), or lower --shear, --stretch or --specimen."
+            "are in millimetres (real ones are 8 to 40), or lower `shear`, `stretch` or `specimen`."
         )
     stages = [0.7, 1.0] if fineness == 1 else [0.7, 1.0, fineness]
     return [(8 * math.ceil(spokes * stage / 8), math.ceil(spans * stage)) for stage in stages]

@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from muslin.drape import outline as geometry
+from muslin.drape import polygon
 from muslin.drape.dataset import SETTINGS_FILE, DataSet, DrapePair, read_dataset
 from muslin.drape.fill import RAYS, network_inputs
 from muslin.drape.mesh import Mesh
@@ -23,7 +23,7 @@ from muslin.training.task import Example
 _SIDE = 448
 _SHARES = np.linspace(0, 1, STEPS, dtype=np.float32)
 _TURNS = np.arange(RAYS, dtype=np.float32) / RAYS
-_DIRECTIONS = geometry.from_radii(np.ones(RAYS))
+_DIRECTIONS = polygon.from_radii(np.ones(RAYS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +118,7 @@ def example(drape: Surveyed, rng: np.random.Generator, noise: float = 1.0) -> Ex
     elif kind < 0.75:
         centre = rng.normal(0, min(1.8 * mm, 0.05 * overhang_mm), 2)
     else:
-        centre = geometry.centroid(radii[:, None] * _DIRECTIONS)
+        centre = polygon.centroid(radii[:, None] * _DIRECTIONS)
     outward, sideways = _DIRECTIONS @ centre, _DIRECTIONS @ (centre[1], -centre[0])
     places = tester.disk_radius_mm + np.outer(radii - tester.disk_radius_mm, _SHARES)
     turns = (_TURNS[:, None] + sideways[:, None] / (2 * np.pi * places)).astype(np.float32)
@@ -129,9 +129,9 @@ def example(drape: Surveyed, rng: np.random.Generator, noise: float = 1.0) -> Ex
 
     seen = radii - outward
     for sigma, size_mm in ((1.0, 0.25), (3.0, 0.2), (9.0, 0.3)):
-        rough = geometry.smoothed(rng.normal(size=RAYS), sigma) * np.sqrt(3.5 * sigma)
+        rough = polygon.smoothed(rng.normal(size=RAYS), sigma) * np.sqrt(3.5 * sigma)
         seen = seen + rough * size_mm * mm * rng.exponential()
-    seen = geometry.smoothed(seen, rng.uniform(0.3, 1.2))
+    seen = polygon.smoothed(seen, rng.uniform(0.3, 1.2))
     if rng.random() < 0.3:
         seen *= 1 + rng.normal(0, 0.015 * noise)
     return {

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from muslin.drape.fill import RAYS
+from muslin.drape.outline.silhouette import Silhouette
 from muslin.drape.render import DIFFUSE
-from muslin.drape.silhouette import Silhouette
 from muslin.drape.skirt import Filled
 from muslin.drape.tester import Tester
 from muslin.errors import UsageError

@@ -7,7 +7,7 @@ finds the best one, ray by ray, over states of radius and slope.
 import cv2
 import numpy as np
 
-from muslin.drape import outline as geometry
+from muslin.drape import polygon
 
 _RAYS = 180
 _RUN_IN = 25
@@ -22,13 +22,13 @@ _BEND_COST_PER_RADIAN2 = 2.0
 def follow_hem(pixels: np.ndarray, rough: np.ndarray) -> np.ndarray:
     """The hem near a rough outline, to within about a pixel."""
     hull = cv2.convexHull(rough.astype(np.float32))[:, 0].astype(float)
-    centre = geometry.centroid(hull)
-    outer = geometry.radii(hull - centre, _RAYS * _SAMPLES)
+    centre = polygon.centroid(hull)
+    outer = polygon.radii(hull - centre, _RAYS * _SAMPLES)
     step = outer.mean() / _STEPS_IN_RADIUS
     radii = np.arange(
-        0.9 * max(geometry.radii(rough - centre, 90).min(), 0.4 * outer.mean()), 1.08 * outer.max(), step
+        0.9 * max(polygon.radii(rough - centre, 90).min(), 0.4 * outer.mean()), 1.08 * outer.max(), step
     )
-    rays = geometry.from_radii(np.ones(len(outer)))
+    rays = polygon.from_radii(np.ones(len(outer)))
     along, both, across = _polar_slopes(pixels, centre, rays, radii)
 
     strength = np.sqrt(along + across)
@@ -56,7 +56,7 @@ def follow_hem(pixels: np.ndarray, rough: np.ndarray) -> np.ndarray:
             places = np.clip(np.arange(len(radii)) + round(slope * sample / _SAMPLES), 0, len(radii) - 1)
             gains[:, k] += gain[sample::_SAMPLES, places] / _SAMPLES
     path = radii[_best_path(gains, headings)]
-    return geometry.from_radii(path) + centre
+    return polygon.from_radii(path) + centre
 
 
 def _polar_slopes(

@@ -5,14 +5,14 @@ from typing import Literal
 
 import numpy as np
 
-from muslin.drape import outline as geometry
-from muslin.drape.scale import estimate_scale
+from muslin.drape import polygon
+from muslin.drape.outline.scale import estimate_scale
+from muslin.drape.outline.trace import Shape, trace
 from muslin.drape.tester import CUSICK, Tester, drape_coefficient
-from muslin.drape.trace import Shape, trace
 from muslin.errors import MuslinError
 from muslin.pictures import PictureSource, read_native
 
-HOW_TO_SCALE = "Give --mm-per-pixel, --disk-picture or --specimen-picture."
+HOW_TO_SCALE = "Give `mm_per_pixel`, `disk_picture` or `specimen_picture`."
 # Cutting and tracing may carry a real coefficient this far past 0 or 1.
 _COEFFICIENT_SLACK = 0.02
 _Y_UP = np.array([1, -1])
@@ -41,7 +41,7 @@ class Silhouette:
 
     @classmethod
     def from_radii(cls, radii_mm: np.ndarray, tester: Tester = CUSICK) -> "Silhouette":
-        return cls.from_outline(geometry.from_radii(np.asarray(radii_mm, float)), tester)
+        return cls.from_outline(polygon.from_radii(np.asarray(radii_mm, float)), tester)
 
     @property
     def note(self) -> str | None:
@@ -59,15 +59,15 @@ class Silhouette:
 
     @property
     def area_mm2(self) -> float:
-        return geometry.area(self.outline) * self.mm_per_pixel**2
+        return polygon.area(self.outline) * self.mm_per_pixel**2
 
     def radii_mm(self, count: int = 360) -> np.ndarray:
         """The outermost reach from the disk's centre at `count` angles, anticlockwise from the right."""
-        return geometry.radii(self.outline_mm, count)
+        return polygon.radii(self.outline_mm, count)
 
     def coverage(self) -> np.ndarray:
         """The share of each of the picture's pixels that the drape covers."""
-        return geometry.coverage(self.outline, self.size)
+        return polygon.coverage(self.outline, self.size)
 
 
 def find_silhouette(source: PictureSource | Silhouette, tester: Tester = CUSICK) -> Silhouette:
@@ -82,22 +82,22 @@ def find_silhouette(source: PictureSource | Silhouette, tester: Tester = CUSICK)
     if place is None:
         place = int(len(shapes) > 1 and shapes[0].is_rectangle)
     outline = shapes[place].outline
-    middle = geometry.centroid(outline)
-    reach = geometry.radii(outline - middle, 360)
+    middle = polygon.centroid(outline)
+    reach = polygon.radii(outline - middle, 360)
     if tester.mm_per_pixel is None:
         # With a scale, the wrong picture shows in its area instead.
         if _is_tailored(outline, reach.mean()):
             raise MuslinError(
                 "its outline has straight sides and sharp corners, as a garment has and a drape has not. "
-                "Use muslin flatten for a garment. If it is a drape, give --mm-per-pixel."
+                "Flatten a garment instead. If it is a drape, give `mm_per_pixel`."
             )
         scale = estimate_scale(reach, tester)
     else:
-        scale = _checked_scale(tester.mm_per_pixel, geometry.area(outline), size, tester)
+        scale = _checked_scale(tester.mm_per_pixel, polygon.area(outline), size, tester)
     if reach.min() / reach.max() < 0.85 * tester.disk_mm / tester.specimen_mm:
         raise MuslinError(
             f"its outline is too far from round for a {tester.specimen_mm:g} mm specimen on a "
-            f"{tester.disk_mm:g} mm disk. Check the picture, --specimen and --disk."
+            f"{tester.disk_mm:g} mm disk. Check the picture, `specimen` and `disk`."
         )
     x, y = _disk_centre(middle, shapes[place + 1 :], size, scale, tester)
     return Silhouette(size, outline, (float(x), float(y)), scale, tester.mm_per_pixel is not None, tester)
@@ -107,7 +107,7 @@ def with_reference(tester: Tester, picture: PictureSource, shows: Literal["disk"
     """The tester with the scale that a picture of its bare disk or its flat specimen gives."""
     pixels = read_native(picture)
     outlines = [shape.outline for shape in trace(pixels)]
-    reaches = (geometry.radii(outline - geometry.centroid(outline), 360) for outline in outlines)
+    reaches = (polygon.radii(outline - polygon.centroid(outline), 360) for outline in outlines)
     # A specimen is cut by hand, so it is less of a circle than a disk is.
     circles = [reach for reach in reaches if reach.std() < 0.015 * reach.mean()]
     if not circles:
@@ -137,19 +137,19 @@ def check_coefficient(shadow_mm2: float, tester: Tester, remedy: str) -> None:
 def _is_tailored(outline: np.ndarray, radius_px: float) -> bool:
     """Limp drapes have sharp nodes and stiff ones straight sides, but none has both."""
     # Turns are in radians a radius, so a circle's are 1.
-    turns = 100 * geometry.turns(geometry.smoothed(geometry.resampled(outline, radius_px / 100), 1.5))
-    straight = np.mean(abs(geometry.smoothed(turns, 6)) < 0.5)
-    return bool(straight > 0.27 and geometry.smoothed(turns, 3).max() > 12.5)
+    turns = 100 * polygon.turns(polygon.smoothed(polygon.resampled(outline, radius_px / 100), 1.5))
+    straight = np.mean(abs(polygon.smoothed(turns, 6)) < 0.5)
+    return bool(straight > 0.27 and polygon.smoothed(turns, 3).max() > 12.5)
 
 
 def _checked_scale(scale: float, area_px: float, size: tuple[int, int], tester: Tester) -> float:
     if tester.picture_size and sorted(tester.picture_size) != sorted(size):
         raise MuslinError(
             f"it is {size[0]}x{size[1]} pixels but the reference picture is {tester.picture_size[0]}x"
-            f"{tester.picture_size[1]}, so their scales may differ. Take both alike, or give --mm-per-pixel."
+            f"{tester.picture_size[1]}, so their scales may differ. Take both alike, or give `mm_per_pixel`."
         )
     check_coefficient(
-        area_px * scale**2, tester, f"Check the scale ({scale:.4g} mm a pixel), --specimen and --disk."
+        area_px * scale**2, tester, f"Check the scale ({scale:.4g} mm a pixel), `specimen` and `disk`."
     )
     return scale
 
@@ -160,7 +160,7 @@ def _disk_centre(
     """A visible disk's centre; else the picture's, if the drape is centred on that; else the shadow's."""
     for shape in inside:
         if shape.is_circle:
-            return geometry.centroid(shape.outline)
+            return polygon.centroid(shape.outline)
     # Uneven folds pull a shadow's centroid some millimetres off the disk's centre.
     framed = (np.array(size) - 1) / 2
     return framed if np.hypot(*(middle - framed)) * scale < 0.1 * tester.overhang_mm else middle

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from muslin.drape import outline as geometry
-from muslin.drape.hem import follow_hem
+from muslin.drape import polygon
+from muslin.drape.outline.hem import follow_hem
 from muslin.errors import MuslinError
 from muslin.pictures import fit_within, read_rgb
 
@@ -92,9 +92,7 @@ def _trace_opaque(pixels: np.ndarray) -> list[Shape]:
     # A circle may be no more than a dark disk on pale cloth, and so a closer look is due.
     if not cut_off:
         shapes, cut_off = _trace_photo(pixels)
-        if plain and (
-            not shapes or geometry.area(shapes[0].outline) < 1.05 * geometry.area(plain[0].outline)
-        ):
+        if plain and (not shapes or polygon.area(shapes[0].outline) < 1.05 * polygon.area(plain[0].outline)):
             shapes = plain
         if shapes and not cut_off:
             return shapes
@@ -152,7 +150,7 @@ def _trace_photo(pixels: np.ndarray) -> tuple[list[Shape], bool]:
         elif any(shape.is_wavy for shape in shapes):
             return shapes, False
         elif shapes and (
-            not regular or geometry.area(shapes[0].outline) > 1.2 * geometry.area(regular[0].outline)
+            not regular or polygon.area(shapes[0].outline) > 1.2 * polygon.area(regular[0].outline)
         ):
             regular = shapes
     return regular, cut_off
@@ -237,7 +235,7 @@ def _on_edge(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 def _leads_off(body: np.ndarray, contours: Sequence[np.ndarray], shape: tuple[int, ...]) -> bool:
     """Whether edges run from a round body to the picture's edge close by, as those of a cut-off fold do."""
-    middle = geometry.centroid(body)
+    middle = polygon.centroid(body)
     reach = np.hypot(*(body - middle).T).max()
     own = (contour[:, 0] for contour in contours if cv2.pointPolygonTest(contour, tuple(middle), False) > 0)
     return any((np.hypot(*(_on_edge(points, shape) - middle).T) < 1.25 * reach).any() for points in own)
@@ -245,20 +243,20 @@ def _leads_off(body: np.ndarray, contours: Sequence[np.ndarray], shape: tuple[in
 
 def _is_round(outline: np.ndarray, limits: _Limits) -> bool:
     """Whether it could be cloth around a disk: seen whole from its middle, and not ragged."""
-    area = geometry.area(outline)
+    area = polygon.area(outline)
     if area < _SMALLEST_AREA_PX:
         return False
-    reach = geometry.radii(outline - geometry.centroid(outline), 180)
+    reach = polygon.radii(outline - polygon.centroid(outline), 180)
     if reach.min() < 0.25 * reach.max() or np.pi * np.mean(reach**2) > (1 + limits.most_hidden) * area:
         return False
-    even = geometry.resampled(outline, 1)
-    fine, broad = (geometry.smoothed(even, sigma) for sigma in (1.5, max(1.5, 0.035 * reach.mean())))
-    return geometry.perimeter(fine) < (1 + limits.most_ragged) * geometry.perimeter(broad)
+    even = polygon.resampled(outline, 1)
+    fine, broad = (polygon.smoothed(even, sigma) for sigma in (1.5, max(1.5, 0.035 * reach.mean())))
+    return polygon.perimeter(fine) < (1 + limits.most_ragged) * polygon.perimeter(broad)
 
 
 def _stands_out(pixels: np.ndarray, outline: np.ndarray) -> bool:
     """Whether the outline is a much steeper edge than most of the ground around it has."""
-    slope, middle = _slope(pixels.astype(np.float32), 1.2), geometry.centroid(outline)
+    slope, middle = _slope(pixels.astype(np.float32), 1.2), polygon.centroid(outline)
     rings = middle + np.multiply.outer((1, 1.08, 1.12, 1.16, 1.2), outline - middle)
     x, y = np.rint(rings).astype(int).transpose(2, 0, 1)
     hem, *ground = slope[y.clip(0, len(slope) - 1), x.clip(0, slope.shape[1] - 1)]
@@ -273,8 +271,8 @@ def _is_cut_off(shapes: list[Shape], open_ones: list[np.ndarray], size: tuple[in
         if not shapes:
             if area > 0.03 * size[0] * size[1]:
                 return True
-        elif cv2.pointPolygonTest(hull, tuple(geometry.centroid(shapes[0].outline)), False) > 0:
-            share = geometry.area(shapes[0].outline) / area
+        elif cv2.pointPolygonTest(hull, tuple(polygon.centroid(shapes[0].outline)), False) > 0:
+            share = polygon.area(shapes[0].outline) / area
             is_page = area > 0.97 * np.prod(cv2.minAreaRect(hull)[1])
             if not is_page and (
                 share < _NESTED_SHARE or (share < 0.9 and not any(s.is_wavy for s in shapes))
@@ -290,15 +288,15 @@ def _snapped(
 
     A peak counts if it is above `floor`, and above `share` of the steepest one on that normal.
     """
-    points = geometry.smoothed(geometry.resampled(outline, 1), 1.5)
+    points = polygon.smoothed(polygon.resampled(outline, 1), 1.5)
     tangents = np.roll(points, -1, axis=0) - np.roll(points, 1, axis=0)
-    normals = tangents[:, ::-1] * (1, -1) * np.sign(geometry.signed_area(points))
+    normals = tangents[:, ::-1] * (1, -1) * np.sign(polygon.signed_area(points))
     normals /= np.maximum(np.hypot(*normals.T), 1e-9)[:, None]
     step, spare = 0.5, 5
     offsets = np.arange(outward + spare * step, -inward - (spare + 0.5) * step, -step)
     x, y = ((points[:, i, None] + normals[:, i, None] * offsets).astype(np.float32) for i in (0, 1))
     profiles = cv2.remap(pixels.astype(np.float32), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    profiles = cv2.GaussianBlur(geometry.smoothed(profiles, 1), (9, 1), 0.7 / step)
+    profiles = cv2.GaussianBlur(polygon.smoothed(profiles, 1), (9, 1), 0.7 / step)
     slopes = np.abs(profiles[:, 2:] - profiles[:, :-2]) / (2 * step)
     slopes = np.maximum.reduce(cv2.split(slopes))[:, spare - 2 : 2 - spare]
     before, middle, after = slopes[:, :-2], slopes[:, 1:-1], slopes[:, 2:]
@@ -316,27 +314,27 @@ def _snapped(
     # A speck or a line of print pulls a few neighbours away from the rest.
     usual = np.median([np.roll(moves, shift) for shift in range(-5, 6)], axis=0)
     moved = (points[rows] + normals[rows] * moves[:, None])[np.abs(moves - usual) < 1]
-    return geometry.resampled(moved, 1) if len(moved) >= 16 else points
+    return polygon.resampled(moved, 1) if len(moved) >= 16 else points
 
 
 def _shape(outline: np.ndarray) -> Shape:
-    reach = geometry.radii(outline - geometry.centroid(outline), 90)
+    reach = polygon.radii(outline - polygon.centroid(outline), 90)
     box = cv2.minAreaRect(outline.astype(np.float32))[1]
     is_circle = reach.std() < 0.004 * reach.mean() + 0.1
-    return Shape(outline, bool(is_circle), geometry.area(outline) > 0.97 * box[0] * box[1])
+    return Shape(outline, bool(is_circle), polygon.area(outline) > 0.97 * box[0] * box[1])
 
 
 def _nested(shapes: list[Shape]) -> list[Shape]:
     """The largest shape, then the largest inside that, and so on."""
     chain: list[Shape] = []
-    for shape in sorted(shapes, key=lambda shape: -geometry.area(shape.outline)):
+    for shape in sorted(shapes, key=lambda shape: -polygon.area(shape.outline)):
         if chain:
             last = chain[-1].outline
             inside = (
-                cv2.pointPolygonTest(last.astype(np.float32), tuple(geometry.centroid(shape.outline)), False)
+                cv2.pointPolygonTest(last.astype(np.float32), tuple(polygon.centroid(shape.outline)), False)
                 > 0
             )
-            if not inside or not _NESTED_SHARE < geometry.area(shape.outline) / geometry.area(last) < 0.97:
+            if not inside or not _NESTED_SHARE < polygon.area(shape.outline) / polygon.area(last) < 0.97:
                 continue
         chain.append(shape)
     return chain
