@@ -83,7 +83,7 @@ def test_without_a_scale_only_what_needs_none_is_reported():
     line = muslin.measure(picture(wavy())).as_line()
     assert line["nodes"] == 6 and line["node_amplitude_ratio"] == pytest.approx(0.1, abs=0.001)
     assert all(line[key] is None for key in line if key.endswith("_mm") or key == "drape_coefficient")
-    assert "--mm-per-pixel" in line["note"]
+    assert "`mm_per_pixel`" in line["note"]
 
 
 def test_a_mesh_brings_its_own_scale(tmp_path):
