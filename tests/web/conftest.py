@@ -1,13 +1,15 @@
 """A real server on loopback, with a library of each kind."""
 
-import re
-import subprocess
-import sys
-from contextlib import contextmanager
+import http.client
+import socket
+import threading
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
+import requests
 
 from muslin import Library, Tester, flatten
 from muslin.demo.figure import dressed_figure
@@ -21,7 +23,18 @@ MARKUP = "<img src=x onerror=alert(1)>"
 @dataclass(frozen=True)
 class Served:
     url: str
-    process: subprocess.Popen
+
+    def call(self, path, *pictures, method=None, headers=None, json=None, data=None, files=(), **options):
+        with requests.Session() as session:
+            session.trust_env = False
+            files = [*files, *(("picture", (f"{place}.png", one)) for place, one in enumerate(pictures))]
+            method = method or ("POST" if files or json is not None else "GET")
+            return session.request(
+                method, self.url + path, options, data, headers, files=files, json=json, timeout=120
+            )
+
+    def connect(self):
+        return closing(http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=30))
 
 
 class Drawn:
@@ -54,25 +67,36 @@ def libraries(tmp_path_factory):
     return folder / "mill", folder / "shop"
 
 
-@contextmanager
-def serving(*arguments):
-    pytest.importorskip("fastapi")
-    command = [sys.executable, "-m", "muslin", "serve", *map(str, arguments), "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            said = process.stderr.readline()
-            address = re.search(r"http://127\.0\.0\.1:\d+/", said)
-            assert address, said
-            yield Served(address[0], process)
-        finally:
-            process.terminate()
-        log = process.stderr.read()
-        assert "Traceback" not in log, log
+@pytest.fixture(scope="session")
+def serving():
+    """Serve an ASGI application from a thread."""
+    uvicorn = pytest.importorskip("uvicorn")
+
+    @contextmanager
+    def serve(app, port=0, **settings):
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1, **settings))
+        with socket.create_server(("127.0.0.1", port)) as listener:
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            served = Served(f"http://127.0.0.1:{listener.getsockname()[1]}/")
+            thread = threading.Thread(target=server.run, args=([listener],))
+            thread.start()
+            try:
+                yield served
+            finally:
+                server.should_exit = True
+                thread.join()
+
+    return serve
 
 
 @pytest.fixture(scope="session")
-def server(libraries):
-    with serving(*libraries) as served:
+def make_app():
+    return pytest.importorskip("muslin.web").make_app
+
+
+@pytest.fixture(scope="session")
+def server(serving, make_app, libraries):
+    with serving(make_app(libraries)) as served:
         yield served
 
 
@@ -82,6 +106,6 @@ def token():
 
 
 @pytest.fixture(scope="session")
-def locked_server(libraries, token):
-    with serving(libraries[0], "--token", token) as served:
+def locked_server(serving, make_app, libraries, token):
+    with serving(make_app(libraries[:1], token)) as served:
         yield served

@@ -25,9 +25,15 @@ def serve(
     token: Annotated[
         str | None, typer.Option("--token", envvar="MUSLIN_TOKEN", help="What clients must show.")
     ] = None,
+    memory_mb: Annotated[
+        int, typer.Option("--memory", metavar="MB", min=1, help="For the pictures in work at once.")
+    ] = 2000,
+    log: Annotated[
+        Path | None, typer.Option("--log", metavar="FILE", help="Add a line to this file for each call.")
+    ] = None,
 ) -> None:
     """Serve the web page and the HTTP API."""
     require_extra("serve", "fastapi", "uvicorn", "python_multipart")
     from muslin.web import serve
 
-    serve(libraries or (), host, port, token)
+    serve(libraries or (), host, port, token, memory_mb=memory_mb, log=log)

@@ -15,6 +15,7 @@ class Garment(BaseModel):
     category: str
     confidence: float
     picture: Picture
+    mask: Picture | None = Field(description="White where the cloth was inpainted rather than seen.")
 
 
 class Flattened(BaseModel):
@@ -46,7 +47,7 @@ class Measured(BaseModel):
 
 class Match(BaseModel):
     name: str
-    path: str | None
+    path: str | None = Field(description="The name of its picture's file, with none of the server's folders.")
     score: float
     details: dict[str, str] = Field(description="The library's own columns.")
     preview: Picture | None
@@ -61,6 +62,10 @@ class Tester(BaseModel):
     specimen_mm: float
     disk_mm: float
     mm_per_pixel: float | None
+    camera_distance_mm: float | None
+    picture_size: tuple[int, int] | None = Field(
+        description="Of the reference picture, if one gave the scale."
+    )
 
 
 class Library(BaseModel):
@@ -75,3 +80,8 @@ class Status(BaseModel):
     version: str
     max_upload_bytes: int
     libraries: list[Library]
+    unavailable: dict[str, str] = Field(description="What is wrong with each library that cannot be opened.")
+
+
+class Health(BaseModel):
+    status: Literal["ok"]

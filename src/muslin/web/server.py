@@ -1,34 +1,44 @@
-"""Put the page, the API and its guard together, and listen."""
+"""Put the page, the API and their guards together, and listen."""
 
+import logging
 import os
 import socket
 import sys
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
-from itertools import count
-from pathlib import Path
+from logging.handlers import WatchedFileHandler
 
 import uvicorn
-from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.staticfiles import StaticFiles
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.security import HTTPBearer
 from loky import cpu_count
-from starlette.exceptions import HTTPException
 
 from muslin import __version__
-from muslin.errors import MuslinError, UsageError
-from muslin.library import Library
-from muslin.web.api import make_api
-from muslin.web.guard import Guard, failure, is_loopback
+from muslin.errors import UsageError
+from muslin.web import answers, failures
+from muslin.web.api import drapes, files, garments, search, status
+from muslin.web.guard import Guard, is_loopback
+from muslin.web.libraries import Libraries
+from muslin.web.log import REQUESTS, RequestLog
+from muslin.web.memory import DEFAULT_MEMORY_MB, Memory, reserve_memory
+from muslin.web.page import page_routes
+from muslin.web.queueing import Queue
+from muslin.web.strict import refuse_extras
 
 MIN_TOKEN = 16
 
-_STATIC = Path(__file__).parent / "static"
 _MOST_WORKERS = 8
 
 
-def make_app(libraries: Iterable[str | os.PathLike[str]] = (), token: str | None = None) -> FastAPI:
-    """The ASGI application. With no token, it answers only under a loopback name."""
+def make_app(
+    libraries: Iterable[str | os.PathLike[str]] = (),
+    token: str | None = None,
+    *,
+    memory_mb: int = DEFAULT_MEMORY_MB,
+) -> FastAPI:
+    """The ASGI application. With no token, it answers only under a loopback name.
+
+    `memory_mb` bounds the memory of the pictures that are in work at once.
+    """
     if token is not None and not (len(token) >= MIN_TOKEN and all("!" <= sign <= "~" for sign in token)):
         raise UsageError(
             f"the token is too easy to guess or to garble. Use {MIN_TOKEN} or more letters and digits."
@@ -41,42 +51,30 @@ def make_app(libraries: Iterable[str | os.PathLike[str]] = (), token: str | None
         docs_url=None,
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        exception_handlers=dict.fromkeys(
-            (MuslinError, HTTPException, RequestValidationError, OSError, Exception), _explain
-        ),
+        exception_handlers=dict.fromkeys(failures.KINDS, failures.explain),
+        generate_unique_id_function=lambda route: route.name,
     )
-    app.include_router(make_api(_open(libraries), ThreadPoolExecutor(min(cpu_count(), _MOST_WORKERS))))
-    app.mount("/", StaticFiles(directory=_STATIC, html=True))
-    app.add_middleware(Guard, token=token)
+    app.state.libraries, app.state.memory = Libraries(libraries), Memory(memory_mb)
+    app.router.routes += page_routes()
+    app.get("/api/health")(status.health)
+    public = list(app.routes)
+    for router in (status.router, garments.router, drapes.router, search.router, files.router):
+        _include(app, router)
+    # The last one added is the first that a request meets.
+    app.add_middleware(Queue, workers=min(cpu_count(), _MOST_WORKERS), quick=public + status.router.routes)
+    app.add_middleware(Guard, token=token, public=public)
+    app.add_middleware(RequestLog)
     return app
 
 
-def _open(paths: Iterable[str | os.PathLike[str]]) -> dict[str, Library]:
-    """Each library under its folder's name."""
-    libraries: dict[str, Library] = {}
-    for library in map(Library, paths):
-        library.check()
-        first = name = os.fsencode(library.path.resolve().name).decode(errors="replace")
-        numbers = count(2)
-        while name in libraries:
-            name = f"{first}-{next(numbers)}"
-        libraries[name] = library
-    return libraries
-
-
-async def _explain(request: Request, error: Exception) -> Response:
-    match error:
-        case HTTPException():
-            return failure(error.status_code, error.detail, dict(error.headers or {}))
-        case RequestValidationError():
-            fault = error.errors()[0]
-            place = ".".join(map(str, fault["loc"][1:])) or "the request"
-            return failure(400, f"{place}: {fault['msg']}. See /api.html.")
-        case MuslinError():
-            return failure(400 if isinstance(error, UsageError) else 422, str(error))
-        case OSError():
-            return failure(500, f"{error.strerror}. Mend that on the server, then try again.")
-    return failure(500, "this met a fault in Muslin. Please report it, with the server's output.")
+def _include(app: FastAPI, router: APIRouter) -> None:
+    # This only describes the token in OpenAPI. Guard checks it, since dependencies run after the upload.
+    bearer = HTTPBearer(auto_error=False, description="Only where the server has a token.")
+    app.include_router(
+        router,
+        dependencies=[Depends(bearer), Depends(refuse_extras), Depends(reserve_memory)],
+        responses={code: {"model": answers.Failure} for code in ("4XX", "5XX")},
+    )
 
 
 def serve(
@@ -84,21 +82,27 @@ def serve(
     host: str = "127.0.0.1",
     port: int = 8000,
     token: str | None = None,
+    *,
+    memory_mb: int = DEFAULT_MEMORY_MB,
+    log: str | os.PathLike[str] | None = None,
 ) -> None:
-    """Answer requests until interrupted. Port 0 takes any free one."""
+    """Answer requests until interrupted. Port 0 takes any free one, and each call adds a line to `log`."""
     if not token and not is_loopback(host):
         raise UsageError(
-            f"--host {host} lets other machines in, so it needs a token. "
+            f"`host={host}` lets other machines in, so it needs a token. "
             f"Set MUSLIN_TOKEN to {MIN_TOKEN} or more letters and digits."
         )
-    app = make_app(libraries, token or None)
+    app = make_app(libraries, token or None, memory_mb=memory_mb)
+    if log is not None:
+        REQUESTS.addHandler(WatchedFileHandler(log, encoding="utf-8"))
+        REQUESTS.setLevel(logging.INFO)
     is_ipv6 = ":" in host
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
         raise UsageError(
-            f"{host}:{port} cannot be listened on ({cause}). Choose another --port or --host."
+            f"{host}:{port} cannot be listened on ({cause}). Choose another `port` or `host`."
         ) from None
     with listener:
         # Without this, each answer on a kept connection waits 40 ms for an acknowledgement.

@@ -1,0 +1,1 @@
+"""The HTTP API. Each call is one of Muslin's public functions."""

@@ -1,0 +1,54 @@
+"""Flatten a garment."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel
+
+import muslin
+from muslin.errors import UsageError
+from muslin.files import parse_size
+from muslin.pictures import encode_picture
+from muslin.web import answers
+from muslin.web.api.media import AS_FORMAT_ASKS, Upload, as_file, data_url
+
+router = APIRouter(prefix="/api")
+
+Garment = Annotated[
+    Literal["top", "bottom", "dress", "all"] | None, Query(description="Which garment; else the main one.")
+]
+
+
+@router.post("/flatten", response_model=answers.Flattened, responses=AS_FORMAT_ASKS)
+def flatten(
+    picture: Upload,
+    garment: Garment = None,
+    size: Annotated[str, Query(description="Width x height in pixels.")] = "768x1024",
+    transparent: Annotated[bool, Query(description="Leave the page transparent.")] = False,
+    mask: Annotated[bool, Query(description="Also give the mask of the inpainted part in the JSON.")] = False,
+    format: Annotated[
+        Literal["json", "png", "jpg"], Query(description="JSON, or the bare picture.")
+    ] = "json",
+) -> BaseModel | Response:
+    """Turn a photo of a dressed person into a flat catalogue picture."""
+    if garment == "all" and format != "json":
+        raise UsageError("one file cannot hold a whole outfit. Use format=json with garment=all.")
+    photo, pixels = picture.file.read(), parse_size(size)
+    if garment == "all":
+        flats = muslin.flatten_outfit(photo, size=pixels)
+    else:
+        flats = [muslin.flatten(photo, garment=garment, size=pixels)]
+    pages = (flat.transparent if transparent else flat.picture for flat in flats)
+    if format != "json":
+        return as_file(encode_picture(next(pages), f".{format}"), {"muslin-category": flats[0].category})
+    return answers.Flattened(
+        garments=[
+            answers.Garment(
+                category=flat.category,
+                confidence=flat.confidence,
+                picture=data_url(encode_picture(page)),
+                mask=data_url(encode_picture(flat.filled)) if mask else None,
+            )
+            for flat, page in zip(flats, pages, strict=True)
+        ]
+    )
