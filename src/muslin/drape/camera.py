@@ -8,6 +8,11 @@ import cv2
 import numpy as np
 
 Size = tuple[int, int]
+LENS_NUMBERS = 12
+
+# OpenCV 4 has this under its own name. Its default of five rounds leaves a wide lens's corners pixels off.
+_undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
+_UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT + cv2.TERM_CRITERIA_EPS, 100, 1e-3)
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,7 @@ class Lens:
     cx: float
     cy: float
     distortion: tuple[float, ...] = (0.0,) * 5
-    """k1, k2, p1, p2, k3."""
+    """k1, k2, p1, p2, k3, and for OpenCV's rational model also k4, k5, k6."""
 
     @property
     def size(self) -> Size:
@@ -33,11 +38,12 @@ class Lens:
 
     @property
     def numbers(self) -> np.ndarray:
-        return np.array([self.fx, self.fy, self.cx, self.cy, *self.distortion])
+        """fx, fy, cx, cy and all eight distortion terms."""
+        return np.array([self.fx, self.fy, self.cx, self.cy, *self.distortion, 0, 0, 0][:LENS_NUMBERS])
 
     def with_numbers(self, numbers: np.ndarray) -> "Lens":
         fx, fy, cx, cy, *distortion = map(float, numbers)
-        return Lens(self.width, self.height, fx, fy, cx, cy, tuple(distortion))
+        return Lens(self.width, self.height, fx, fy, cx, cy, tuple(distortion[: len(self.distortion)]))
 
     def resized(self, size: Size) -> "Lens":
         """The same field of view on another grid of pixels."""
@@ -49,7 +55,8 @@ class Lens:
         """For each pixel, the point that it sees at depth 1."""
         flat = (pixels - (self.cx, self.cy)) / (self.fx, self.fy)
         if any(self.distortion):
-            flat = cv2.undistortPoints(pixels[:, None].astype(float), self.matrix, np.array(self.distortion))
+            points, terms = pixels[:, None].astype(float), np.array(self.distortion)
+            flat = _undistort(points, self.matrix, terms, R=np.eye(3), P=np.eye(3), criteria=_UNTIL_EXACT)
         return np.column_stack([flat.reshape(-1, 2), np.ones(len(pixels))])
 
 
@@ -61,10 +68,10 @@ def ray_grid(lens: Lens) -> np.ndarray:
 
 def project(points: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     """The pixels of points in a camera's frame, for one lens's numbers or for a row of them per point."""
-    fx, fy, cx, cy, k1, k2, p1, p2, k3 = numbers.T
+    fx, fy, cx, cy, k1, k2, p1, p2, k3, k4, k5, k6 = numbers.T
     x, y = points[:, 0] / points[:, 2], points[:, 1] / points[:, 2]
     r2 = x * x + y * y
-    radial = 1 + r2 * (k1 + r2 * (k2 + r2 * k3))
+    radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
     bent_x = x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x)
     bent_y = y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y)
     return np.column_stack([fx * bent_x + cx, fy * bent_y + cy])

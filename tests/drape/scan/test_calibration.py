@@ -179,5 +179,7 @@ def test_each_printed_page_is_its_face_at_true_scale(face):
     page = _page(target, face, np.array((297, 210)), 9.6).convert("L").reduce(3)
     index, pixels = find_corners(np.asarray(page), target)[face]
     assert pixels / 3.2 - target.corners[index, :2] == pytest.approx(
-        np.tile((23.4, 17.4), (len(index), 1)), abs=0.2
+        # A fifth of a pixel: before 4.14, OpenCV puts ChArUco corners half a pixel off.
+        np.tile(np.array([23.5, 17.5]) - 0.5 / 3.2, (len(index), 1)),
+        abs=0.2 / 3.2,
     )

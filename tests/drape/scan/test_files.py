@@ -3,16 +3,19 @@ import struct
 from contextlib import suppress
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from muslin import MuslinError, UsageError
+from muslin.drape.camera import project
 from muslin.drape.scan import Rig
 from muslin.drape.scan.clouds import read_cloud
 from muslin.drape.scan.depth import parse_depth_unit, read_depth
 from muslin.drape.scan.folder import find_shots, given_lenses
+from muslin.drape.scan.rig import Camera
 
 STORED_RIG = Path(__file__).with_name("rig-v1.json")
 POINTS = np.array([[1.5, -2, 600], [1.5, -2, 600], [1.5, 4, 610.25]], "<f4")
@@ -76,7 +79,7 @@ def test_a_stored_rig_of_version_1_opens_and_is_written_the_same(tmp_path):
 
 
 def test_a_later_rig_file_asks_for_an_upgrade(tmp_path):
-    (tmp_path / "rig.json").write_text('{"format": "muslin-rig", "format_version": 2}')
+    (tmp_path / "rig.json").write_text('{"format": "muslin-rig", "format_version": 3}')
     with pytest.raises(MuslinError, match="Upgrade"):
         Rig.load(tmp_path / "rig.json")
 
@@ -128,3 +131,58 @@ def test_intrinsics_as_a_spreadsheet_saves_them(tmp_path):
     table.write_text("camera,width,height,fx,fy,cx,cy\na,640,480,0.73,0.97,0.5,0.5\n")
     with pytest.raises(MuslinError, match=r"intrinsics\.csv: line 2 .* in pixels"):
         given_lenses(shot)
+
+
+def lenses_from(folder, columns, *rows):
+    (folder / "a-color.png").touch()
+    lines = [f"camera,width,height,fx,fy,cx,cy,{columns}", *rows]
+    (folder / "intrinsics.csv").write_text("\n".join(lines))
+    return given_lenses(find_shots(folder)[0])
+
+
+def test_an_azure_kinect_s_rational_lens_puts_points_where_opencv_does(tmp_path):
+    terms = {"k1": 3.13, "k2": 2.32, "k3": 0.13, "k4": 3.46, "k5": 3.35, "k6": 0.66, "p2": -5e-5, "p1": 8e-5}
+    row = "a,640,576,504,504,332,326," + ",".join(map(str, terms.values())) + ",0"
+    (lens,) = lenses_from(tmp_path, ",".join(terms) + ",codx", row)["a"]
+    points = np.array([[150.0, 0, 600], [-400, 330, 600]])
+    in_order = np.array([terms[name] for name in ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")])
+    pixels = cv2.projectPoints(points, np.zeros(3), np.zeros(3), lens.matrix, in_order)[0][:, 0]
+    assert project(points, lens.numbers) == pytest.approx(pixels)
+    assert lens.rays(pixels) * 600 == pytest.approx(points, abs=0.01)
+    Rig({"a": Camera(np.eye(4), (lens,))}).save(tmp_path / "rig.json")
+    assert Rig.load(tmp_path / "rig.json").cameras["a"].lenses == (lens,)
+
+
+def test_a_realsense_s_listed_terms_give_its_own_projection(tmp_path):
+    row = 'a,1280,720,640,640,640,360,Inverse Brown Conrady,"[-0.056, 0.066, -0.0007, 0.0009, -0.021]"'
+    (lens,) = lenses_from(tmp_path, "model,coeffs", row)["a"]
+    # librealsense applies the tangential terms to the point that the radial ones give.
+    x, y, r2 = 0.8, 0.5, 0.89
+    x, y = np.array([x, y]) * (1 - 0.056 * r2 + 0.066 * r2**2 - 0.021 * r2**3)
+    theirs = (x - 0.0014 * x * y + 0.0009 * (r2 + 2 * x * x), y + 0.0018 * x * y - 0.0007 * (r2 + 2 * y * y))
+    pixel = project(np.array([[0.8, 0.5, 1]]), lens.numbers)[0]
+    assert pixel == pytest.approx(np.multiply(theirs, 640) + (640, 360), abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "cause"),
+    [
+        ("model,k1", "KANNALA_BRANDT4,0.1", "fisheye"),
+        ("k1,k2,k3,k4", "0.1,0.2,0.1,0.01", "fisheye"),
+        ("k1,s1", "0.1,0.01", "s1 is no term"),
+        ("coeff0,coeff1", "0.1,0.01", "coeff0 is no term"),
+        ("coeffs", "0.1 0.2", "not 4, 5 or 8"),
+    ],
+)
+def test_a_lens_model_that_is_not_read_is_refused(tmp_path, columns, cells, cause):
+    with pytest.raises(MuslinError, match=cause):
+        lenses_from(tmp_path, columns, f"a,640,480,500,500,320,240,{cells}")
+
+
+def test_a_row_of_totals_is_no_camera(tmp_path):
+    rows = (
+        "a,640,480,500,500,320,240,0",
+        "b,640,480,500,500,320,240,0",
+        "Total,1280,960,1000,1000,640,480,0",
+    )
+    assert list(lenses_from(tmp_path, "k1", *rows)) == ["a", "b"]

@@ -12,12 +12,12 @@ from muslin.drape.camera import Lens, Size, length, lens_for, moved, project, rm
 from muslin.drape.scan.bundle import Bundle, Sighting, adjust
 from muslin.drape.scan.corners import Corners, find_corners
 from muslin.drape.scan.depth import parse_depth_unit, read_depth
-from muslin.drape.scan.folder import INTRINSICS, Shot, about, find_shots, given_lenses
+from muslin.drape.scan.folder import INTRINSICS, Shot, find_shots, given_lenses
 from muslin.drape.scan.placement import face_to_camera, place
 from muslin.drape.scan.rig import Camera, Rig
 from muslin.drape.scan.target import Target
 from muslin.drape.scan.zhang import estimate_lens
-from muslin.errors import MuslinError
+from muslin.errors import MuslinError, naming
 from muslin.pictures import read_grey
 from muslin.tables import fold
 
@@ -62,7 +62,7 @@ def calibrate(
     for name in names:
         own = [picture for picture in pictures if picture.camera == name and picture.faces]
         lenses[name] = list({lens.size: lens for picture in own for lens in picture.given}.values())
-        with about(f"camera {name}"):
+        with naming(f"camera {name}"):
             if not lenses[name]:
                 estimated.add(name)
                 lenses[name] = [_lens_by_zhang(own, target)]
@@ -90,7 +90,7 @@ def _look(shot: Shot, target: Target) -> list[_Picture]:
     given, pictures = given_lenses(shot), []
     for camera, files in shot.files.items():
         if "color" in files:
-            with about(files["color"].relative_to(shot.top)):
+            with naming(files["color"].relative_to(shot.top)):
                 grey = read_grey(files["color"])
             size, lenses = (grey.shape[1], grey.shape[0]), given.get(fold(camera), [])
             pictures.append(
@@ -152,7 +152,7 @@ def _sightings(
     ]
     if picture.depth is None:
         return sightings
-    with about(picture.depth.name):
+    with naming(picture.depth.name):
         depth_mm = read_depth(picture.depth, unit_mm)
     depth_lens = lens_for(lenses, (depth_mm.shape[1], depth_mm.shape[0]))
     if depth_lens is None:

@@ -10,8 +10,15 @@ import numpy as np
 from muslin.drape.mesh import MAX_FILE_BYTES
 from muslin.errors import MuslinError
 from muslin.files import write_bytes
+from muslin.tables import decode_text
 
 _PCD_KINDS = {"F": "f", "I": "i", "U": "u"}
+_NUMBER = r"([-+]?(?=[.,]?\d)\d*+(?:[{}]\d++|\.)?+(?:[eE][-+]?\d+)?)"
+# A comma is either the decimal sign or the separator.
+_XYZ_ROW = re.compile(
+    r"^[ \t]*(?:{0}[ \t;]+{0}[ \t;]+{0}|{1}, *{1}, *{1})".format(_NUMBER.format(".,"), _NUMBER.format(".")),
+    re.MULTILINE,
+)
 
 
 def read_cloud(path: Path) -> np.ndarray:
@@ -52,14 +59,9 @@ def _ply(content: bytes) -> np.ndarray:
 
 
 def _xyz(content: bytes) -> np.ndarray:
-    """Rows that start with x, y and z, below any heading or count."""
-    text = content.decode("utf-8-sig", "replace")
-    first = re.search(r"^[ \t]*(?:[-+]?[.,]?\d[-+.,\deE]*[ \t;,]+){2}[-+]?[.,]?\d.*", text, re.MULTILINE)
-    if first is None:
-        return np.empty((0, 3))
-    commas_separate = ";" not in first[0] and (len(first[0].split()) < 3 or first[0].split()[0].endswith(","))
-    rows = text[first.start() :].replace(",", " " if commas_separate else ".").replace(";", " ")
-    return np.loadtxt(io.StringIO(rows), usecols=(0, 1, 2))
+    """The lines that start with x, y and z. Headings and counts do not."""
+    rows = _XYZ_ROW.findall(decode_text(content))
+    return np.array(" ".join(map(" ".join, rows)).replace(",", ".").split(), float)
 
 
 def _pcd(content: bytes) -> np.ndarray:

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from muslin.drape.camera import length
-from muslin.drape.scan.target import BAR_BACK, FLAT, MARKERS, T_FACES, Target
+from muslin.drape.markers import MARKERS
+from muslin.drape.scan.target import BAR_BACK, FLAT, T_FACES, Target
 
 Corners = tuple[np.ndarray, np.ndarray]
 """Indices into the target's corners, and their pixels."""

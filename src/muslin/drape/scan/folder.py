@@ -1,15 +1,13 @@
 """What a folder of captures holds: shots, each camera's files in them, and given intrinsics."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from muslin.drape.camera import Lens
-from muslin.errors import MuslinError, UsageError
+from muslin.drape.scan.intrinsics import read_lenses
+from muslin.errors import MuslinError, UsageError, naming
 from muslin.files import PICTURE_SUFFIXES, find_inputs
-from muslin.tables import Row, Table, fold, number_readings, read_table
 
 CLOUD_SUFFIXES = (".ply", ".pcd", ".xyz")
 INTRINSICS = "intrinsics.csv"
@@ -94,48 +92,13 @@ def _parse(path: Path) -> tuple[str, str, str] | None:
     return (match[1], "color", match[2]) if match else (path.stem, "color", "")
 
 
-@contextmanager
-def about(subject: object) -> Iterator[None]:
-    """Say which of a folder's files an error is about."""
-    try:
-        yield
-    except MuslinError as error:
-        raise type(error)(f"{subject}: {error}") from None
-
-
 def given_lenses(shot: Shot) -> dict[str, list[Lens]]:
     """Each camera's lenses, from the nearest intrinsics.csv at or above the shot."""
     for folder in (shot.folder, *shot.folder.parents):
         for path in folder.iterdir():
             if path.name.lower() == INTRINSICS:
-                with about(path.relative_to(shot.top)):
-                    return _read_lenses(path)
+                with naming(path.relative_to(shot.top)):
+                    return read_lenses(path)
         if folder == shot.top:
             break
     return {}
-
-
-def _readings(table: Table, row: Row, name: str) -> list[float]:
-    """What a cell may mean. In 465.636 the mark could group thousands, but no lens would fit that."""
-    return list(number_readings(table.text(row, name)).values()) or [table.number(row, name)]
-
-
-def _read_lenses(path: Path) -> dict[str, list[Lens]]:
-    required = ("width", "height", "fx", "fy", "cx", "cy")
-    table = read_table(path, required=("camera", *required))
-    lenses: dict[str, list[Lens]] = {}
-    for row in table.rows:
-        width, height = (max(_readings(table, row, name)) for name in required[:2])
-        fx, fy, cx, cy = (min(_readings(table, row, name)) for name in required[2:])
-        distortion = tuple(
-            min(_readings(table, row, name), key=abs) if table.column(name) and table.text(row, name) else 0.0
-            for name in ("k1", "k2", "p1", "p2", "k3")
-        )
-        if not (0 < cx < width and 0 < cy < height and width / 10 < fx < width * 50 and 0.5 < fy / fx < 2):
-            raise MuslinError(f"line {row.line} is not a camera's intrinsics. Give all six values in pixels.")
-        lens = Lens(round(width), round(height), fx, fy, cx, cy, distortion)
-        known = lenses.setdefault(fold(table.text(row, "camera")), [])
-        if any(other.size == lens.size and other != lens for other in known):
-            raise MuslinError(f"line {row.line} gives one camera and size a second time. Remove one line.")
-        known.append(lens)
-    return lenses

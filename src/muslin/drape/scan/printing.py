@@ -1,16 +1,15 @@
 """The targets as a PDF at true scale."""
 
-import io
 
 import numpy as np
 from PIL import Image, ImageDraw
 
+from muslin.drape.markers import PAPERS_MM, true_scale_pdf
 from muslin.drape.scan.target import BAR_BACK, FLAT, MARGIN_MM, T_FACES, Target
 from muslin.errors import UsageError
 
 # A multiple of 8, so that a marker's six cells each take whole pixels.
 _SQUARE_PX = 240
-_PAPERS_MM = ((297, 210), (420, 297), (594, 420), (841, 594), (1189, 841))
 _MIN_SQUARE_MM = 8
 _JOINTS = {BAR_BACK: ", stem between the marks", 3: ", right edge to the bar", 4: ", left edge to the bar"}
 
@@ -18,7 +17,7 @@ _JOINTS = {BAR_BACK: ", stem between the marks", 3: ", right edge to the bar", 4
 def target_pdf(target: Target) -> bytes:
     """The four faces of the T, then the flat board, on the smallest A paper that holds them."""
     panel_mm = target.squares_mm + 2 * MARGIN_MM
-    papers = [paper if panel_mm[0] >= panel_mm[1] else paper[::-1] for paper in _PAPERS_MM]
+    papers = [paper if panel_mm[0] >= panel_mm[1] else paper[::-1] for paper in PAPERS_MM]
     paper_mm = next((paper for paper in papers if (panel_mm + 10 <= paper).all()), None)
     if paper_mm is None or target.square_mm < _MIN_SQUARE_MM:
         raise UsageError(
@@ -26,12 +25,9 @@ def target_pdf(target: Target) -> bytes:
             "and must fit A0. 9x6 with 25 mm squares fits A4."
         )
     px_per_mm = _SQUARE_PX / target.square_mm
-    first, *others = (_page(target, face, np.array(paper_mm), px_per_mm) for face in (*T_FACES, FLAT))
-    content = io.BytesIO()
-    first.save(
-        content, "PDF", resolution=px_per_mm * 25.4, save_all=True, append_images=others, title="Muslin"
+    return true_scale_pdf(
+        [_page(target, face, np.array(paper_mm), px_per_mm) for face in (*T_FACES, FLAT)], px_per_mm
     )
-    return content.getvalue()
 
 
 def _page(target: Target, face: int, paper_mm: np.ndarray, px_per_mm: float) -> Image.Image:

@@ -14,7 +14,8 @@ from muslin.errors import MuslinError
 from muslin.files import write_bytes
 
 FORMAT = "muslin-rig"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 allows eight distortion terms. A rig that needs only five is written as version 1."""
 _MAX_BYTES = 1_000_000
 
 
@@ -50,7 +51,12 @@ class Rig:
             }
             for name, camera in self.cameras.items()
         }
-        head = {"format": FORMAT, "format_version": FORMAT_VERSION, "depth_unit_mm": self.depth_unit_mm}
+        terms = [len(lens.distortion) for camera in self.cameras.values() for lens in camera.lenses]
+        head = {
+            "format": FORMAT,
+            "format_version": 2 if 8 in terms else 1,
+            "depth_unit_mm": self.depth_unit_mm,
+        }
         text = json.dumps({**head, "cameras": cameras}, indent=2, ensure_ascii=False)
         # One row of a matrix to a line.
         text = re.sub(r"\[\n([-+\d\s.,e]+)\]", lambda row: f"[{' '.join(row[1].split())}]", text)
@@ -76,7 +82,7 @@ class Rig:
         except OSError as error:
             raise MuslinError(f"the rig file cannot be opened ({error.strerror}). Check the path.") from None
         except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
-            raise MuslinError("this is not a sound rig file. Write one with `muslin calibrate`.") from None
+            raise MuslinError("this is not a sound rig file. Calibrate again to write one.") from None
 
 
 def _camera(fields: dict[str, Any]) -> Camera:
@@ -94,6 +100,6 @@ def _lens(fields: dict[str, Any]) -> Lens:
     fx, fy, cx, cy = (float(fields[name]) for name in ("fx", "fy", "cx", "cy"))
     distortion = tuple(map(float, fields["distortion"]))
     lens = Lens(int(fields["width"]), int(fields["height"]), fx, fy, cx, cy, distortion)
-    if len(distortion) != 5 or not np.isfinite(lens.numbers).all() or min(*lens.size, fx, fy) <= 0:
+    if len(distortion) not in (5, 8) or not np.isfinite(lens.numbers).all() or min(*lens.size, fx, fy) <= 0:
         raise ValueError
     return lens

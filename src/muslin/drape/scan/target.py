@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from muslin.drape.camera import frame_along
+from muslin.drape.markers import MARKERS
 from muslin.errors import UsageError
 
 FLAT = 0
@@ -14,7 +15,6 @@ T_FACES = {1: "bar, front", 2: "bar, back", 3: "stem, left", 4: "stem, right"}
 BAR_BACK = 2
 MARGIN_MM = 10.0
 MARKER_PER_SQUARE = 0.75
-MARKERS = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_1000)
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from muslin.drape.camera import length, lens_for, moved, ray_grid, unit
 from muslin.drape.mesh import UNITS_MM, Mesh, decode_mesh
 from muslin.drape.scan.clouds import read_cloud
 from muslin.drape.scan.depth import read_depth
-from muslin.drape.scan.folder import CLOUD_SUFFIXES, INTRINSICS, Shot, about, given_lenses
+from muslin.drape.scan.folder import CLOUD_SUFFIXES, INTRINSICS, Shot, given_lenses
 from muslin.drape.scan.rig import Camera, Rig
-from muslin.errors import MuslinError
+from muslin.errors import MuslinError, naming
 from muslin.tables import fold
 
 MIN_POINTS = 500
@@ -73,7 +73,7 @@ def read_view(
     path: Path, name: str, camera: Camera, depth_unit_mm: float | None, cloud_unit: str | None
 ) -> View:
     is_cloud = path.suffix.lower() in CLOUD_SUFFIXES
-    with about(path.name):
+    with naming(path.name):
         points = _camera_cloud(path, cloud_unit) if is_cloud else _depth_points(path, camera, depth_unit_mm)
     if len(points) < MIN_POINTS:
         kind = "cloud" if is_cloud else "depth picture"
