@@ -21,10 +21,10 @@ from muslin.drape.render import TopView, top_view
 from muslin.drape.skirt import Filled
 from muslin.drape.tester import Tester, drape_coefficient
 from muslin.model import load_model
-from muslin.model.translate import translate
 from muslin.pictures import read_grey, write_picture
 from muslin.pictures.sheet import contact_sheet
 from muslin.quality.scores import cosine, skirt_correlation, skirt_error
+from muslin.tasks import translate
 
 BANDS = (0.3, 0.5, 0.7, 0.85)
 # As measured on the real silhouettes, for a 300 mm specimen.

@@ -26,11 +26,12 @@ from .library import Entry as Entry
 from .library import Indexed as Indexed
 from .library import Library as Library
 from .library import Match as Match
-from .model.translate import translate as translate
 from .pairs.curate import Curated as Curated
 from .pairs.curate import curate as curate
 from .quality.evaluate import evaluate as evaluate
 from .quality.results import Evaluation as Evaluation
+from .tasks import translate as translate
+from .tasks import translate_files as translate_files
 from .training.convert import Converted as Converted
 from .training.convert import convert as convert
 from .training.train import Trained as Trained

@@ -242,7 +242,9 @@ def _sheet_records(content: bytes, required: Sequence[str], name: object) -> lis
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for sheet in book.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible:
-                rows = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                rows = book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
                 texts = ([_cell_text(value) for value in row] for row in rows)
                 if records := [(line, cells) for line, cells in enumerate(texts, 1) if any(cells)]:
                     sheets[sheet.name] = records

@@ -1,11 +1,13 @@
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from muslin import UsageError
 from muslin.model import Card, Source, load_model
 from muslin.model.card import CARD_KEY
+from muslin.model.runtime import Model, session_options
 from muslin.training.export import read_weights
 
 CARD = Card("test", {"size": [4, 4]}, data=(Source("a location shoot", "CC0"),), scores={"l1": 0.5})
@@ -70,3 +72,27 @@ def test_a_file_that_cannot_be_run_gets_a_message(tmp_path, content, message):
     (tmp_path / "a.onnx").write_bytes(content)
     with pytest.raises(UsageError, match=message):
         load_model(tmp_path / "a.onnx")
+
+
+@pytest.mark.parametrize(("setting", "threads"), [("2,1", 2), (" 3", 3), ("", 0), ("many", 0), ("-1", 0)])
+def test_any_value_of_omp_num_threads_gives_a_count(monkeypatch, setting, threads):
+    monkeypatch.setenv("OMP_NUM_THREADS", setting)
+    assert session_options().intra_op_num_threads == threads
+
+
+def test_a_gpu_that_does_not_start_leaves_the_work_to_the_cpu_and_prints_nothing(
+    tmp_path, monkeypatch, capfd
+):
+    asked, start = [], onnxruntime.InferenceSession._create_inference_session
+
+    def start_without_driver(session, providers, *others):
+        asked.append(providers[0])
+        if providers[0] != "CPUExecutionProvider":
+            raise RuntimeError("no driver")
+        start(session, providers, *others)
+
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
+    monkeypatch.setattr(onnxruntime.InferenceSession, "_create_inference_session", start_without_driver)
+    (tmp_path / "a.onnx").write_bytes(model_bytes(own_tensor()))
+    assert Model(tmp_path / "a.onnx").run()["output"].tolist() == [1, 2, 3, 4]
+    assert asked[0] == ("CUDAExecutionProvider", {"use_tf32": "0"}) and not capfd.readouterr().out

@@ -56,7 +56,7 @@ def test_a_model_with_a_size_of_its_own_does_not_shrink_the_result(tmp_path):
 
 def test_a_huge_picture_is_worked_on_at_a_size_that_fits_and_says_so(negative, monkeypatch):
     monkeypatch.setattr(translate, "MAX_WORKING_PIXELS", 40 * 30)
-    result = translate.translate_with_note(noise(300, 400, 3), negative)
+    result = translate.run_generator(noise(300, 400, 3), muslin.model.load_model(negative))
     assert result.pixels.shape == (300, 400, 3) and "40x30" in result.note
 
 

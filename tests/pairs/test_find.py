@@ -114,3 +114,14 @@ def test_a_damaged_side_is_named(tmp_path):
     (tmp_path / "B/1.png").write_text("hello")
     with pytest.raises(MuslinError, match=r"B.1\.png: this is not a picture"):
         find_pairs(tmp_path).pairs[0].read()
+
+
+def test_use_is_read_in_other_languages_and_never_guessed(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.png").touch()
+    table = tmp_path / "pairs.csv"
+    table.write_text("input,target,use\na.png,b.png,nein\nb.png,a.png,Ja\n")
+    assert [pair.name for pair in find_pairs(table).pairs] == ["b"]
+    table.write_text("input,target,use\na.png,b.png,maybe\n")
+    with pytest.raises(UsageError, match="line 2 has 'maybe'"):
+        find_pairs(table)

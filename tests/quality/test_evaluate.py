@@ -1,5 +1,6 @@
 import re
 import shutil
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from muslin.model import Card
 from muslin.model.translate import Conventions
 from muslin.pictures import read_grey, write_picture
 from muslin.quality.evaluate import catalogue_view
+from muslin.quality.results import Case
 
 
 @pytest.fixture(scope="module")
@@ -159,3 +161,22 @@ def test_the_straight_skirt_matches_the_real_meshes(data):
     scores = muslin.evaluate(data / "cusick", limit=4).scores
     assert scores["straight skirt"]["skirt_correlation"] > 0.93
     assert scores["input unchanged"]["cosine"] == pytest.approx(0.988, abs=0.008)
+
+
+def test_an_interrupted_evaluation_scores_only_what_is_left(tmp_path, negative, monkeypatch):
+    write_negatives(tmp_path / "set")
+    options = {"learned": False, "workers": 1}
+    whole = muslin.evaluate(tmp_path / "set", negative, **options)
+
+    def interrupted(outcomes, total):
+        yield from islice(outcomes, 4)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        muslin.evaluate(tmp_path / "set", negative, progress=interrupted, **options)
+    scored = []
+    monkeypatch.setattr(
+        "muslin.quality.evaluate.Case", lambda *fields: scored.append(fields[0]) or Case(*fields)
+    )
+    assert muslin.evaluate(tmp_path / "set", negative, **options).cases == whole.cases
+    assert scored == ["4", "5"]

@@ -138,7 +138,8 @@ def test_another_recipe_or_other_data_cannot_take_over_a_run(tmp_path):
 
 def test_a_run_carries_on_when_a_later_model_picks_other_examples_from_its_data(tmp_path, monkeypatch):
     train(TOY, tmp_path, tmp_path / "run")
-    for name, value in {"sifts": True, "examples": 9, "fingerprint": "pairs"}.items():
+    monkeypatch.setattr(Brightness, "data_identity", lambda task, data: {"offered_data": task.fingerprint})
+    for name, value in {"examples": 9, "fingerprint": "pairs"}.items():
         monkeypatch.setattr(Brightness, name, value)
     assert train(replace(TOY, steps=14), tmp_path, tmp_path / "run").step == 14
     monkeypatch.setattr(Brightness, "fingerprint", "others")

@@ -16,7 +16,8 @@ import torch
 import muslin
 from muslin.model import load_model
 from muslin.model.planes import from_planes
-from muslin.pictures import read_native
+from muslin.model.translate import input_planes
+from muslin.pictures import read_labels, read_native, write_picture
 from muslin.training.export import load_weights, read_weights
 from muslin.training.pictures import split_pairs
 from muslin.training.train import resolve_recipe
@@ -148,3 +149,42 @@ def test_the_fields_that_the_command_shows_are_a_config_file(tmp_path, cli):
     shown = cli("train", "drape-filling", ".", "--config", "changes.toml", "--set", "seed=7", "--show")
     recipe = resolve_recipe("drape-filling", tomllib.loads(shown.out))
     assert recipe == resolve_recipe("drape-filling", {"seed": 7, "batch_size": 2})
+
+
+def cityscapes(folder, count=6):
+    """pix2pixHD's sample layout. Each class has a colour that no ramp of brightness could give."""
+    colours = np.uint8([[0, 0, 0], [255, 0, 0], [0, 0, 0], [0, 0, 255]])
+    for number in range(count):
+        labels = np.kron(
+            np.random.default_rng(number).integers(0, 4, (4, 4), np.uint8), np.ones((16, 16), np.uint8)
+        )
+        name = f"aachen_{number:06}_000019"
+        write_picture(folder / f"train_label/{name}_gtFine_labelIds.png", labels)
+        write_picture(folder / f"train_inst/{name}_gtFine_instanceIds.png", labels.astype(np.uint16) * 1000)
+        write_picture(folder / f"train_img/{name}_leftImg8bit.png", colours[labels])
+    return folder
+
+
+def test_label_maps_train_as_classes_with_their_edges_and_run_as_they_were_trained(tmp_path, no_curves):
+    data = cityscapes(tmp_path / "city")
+    task = resolve_recipe("pix2pix", TINY | {"flips": False}).build(data)
+    pair = task.training._pairs[0]
+    wanted = input_planes(read_labels(pair.source), pair.instances, task.conventions, (32, 32))
+    assert wanted.shape == (5, 32, 32) and (wanted[:4].sum(0) == 1).all() and wanted[4].any()
+    assert (task.example(0, np.random.default_rng(0))["input"] == wanted).all()
+
+    run = muslin.train("pix2pix", data, tmp_path / "run", overrides=TINY | {"steps": 2})
+    tuned = muslin.train(
+        "pix2pix", data, tmp_path / "tuned", overrides=TINY | {"steps": 1, "start": str(run.model)}
+    )
+    assert len(muslin.evaluate(data, tuned.model, learned=False).cases) == 6
+
+
+def test_label_maps_are_told_from_grey_pictures_in_any_layout(tmp_path, negatives):
+    data = cityscapes(tmp_path / "city")
+    (data / "train_label").rename(data / "train_A")
+    (data / "train_img").rename(data / "train_B")
+    recipe = resolve_recipe("pix2pix", TINY)
+    assert recipe.build(data).conventions.classes == 4
+    assert recipe.build(negatives(channels=1)).conventions.input == "grey"
+    assert recipe.resuming({"input": "auto"}).build(data).conventions.input == "grey"

@@ -10,8 +10,8 @@ import typer
 from muslin.cli.options import Json, ModelFile, Ray, Workers, parse_size
 from muslin.cli.report import with_progress
 from muslin.cli.tester import NO_OPTIONS, SCALE, TesterOptions, takes_tester
-from muslin.errors import UsageError
-from muslin.files import DEFAULT_OUTPUT, names_a_file, write_bytes
+from muslin.cli.wording import say
+from muslin.files import DEFAULT_OUTPUT, companion
 
 app = typer.Typer()
 
@@ -48,19 +48,13 @@ def evaluate(
     ray: Ray = None,
 ) -> None:
     """Score a model on pairs, beside trivial baselines, and write a report."""
-    page = output if names_a_file(output) else output / "evaluation.html"
-    if page.suffix.lower() != ".html":
-        raise UsageError(f"-o {output}: the report is a web page. Name an .html file or a folder.")
-    table = page.with_name(f"{page.stem}-scores.csv")
-    if table.resolve() == pairs.resolve():
-        raise UsageError(f"-o {output} would overwrite the input. Choose another name.")
     from muslin.quality import report
     from muslin.quality.evaluate import evaluate, recorded_tester
-    from muslin.tables import write_table
 
     result = evaluate(
         pairs,
         model,
+        output=output,
         tester=options.tester(default=recorded_tester(pairs)),
         split=split,
         limit=limit,
@@ -76,14 +70,14 @@ def evaluate(
         progress=with_progress,
     )
     for pair, error in result.failures:
-        print(f"error: {pair}: {error}", file=sys.stderr)
+        say("error", f"{pair}: {error}")
     for remark in report.remarks(result):
-        print(f"note: {remark}", file=sys.stderr)
+        say("note", remark)
     if not as_json:
         for title, grid in report.grids(result).items():
             print(title, _aligned(grid), sep="\n", end="\n\n")
-    write_bytes(page, report.as_html(result).encode(errors="replace"))
-    write_table(table, report.as_rows(result))
+    page = result.report or output
+    table = companion(page, report.TABLE_ENDING)
     line = {"input": str(pairs), "output": str(page), "table": str(table), **result.as_line()}
     print(json.dumps(line) if as_json else f"report: {page}")
     if result.failures:

@@ -61,7 +61,7 @@ def _fill_one(tester: Tester, model: Path | None, mesh_endings: list[str], job: 
     source, path = job
     network = load_model(model, "fill", tasks=("fill", "translate"))
     if network.card.task == "translate":
-        from muslin.model.translate import translate
+        from muslin.tasks import translate
 
         if mesh_endings:
             raise UsageError(

@@ -22,7 +22,7 @@ def network_inputs(radii_mm: np.ndarray, tester: Tester) -> dict[str, np.ndarray
 
 def fill(source: PictureSource | Silhouette, tester: Tester = CUSICK, model: ModelSource = None) -> Filled:
     """The shaded picture, heights and mesh of the drape in a silhouette or a tester's photo."""
-    network = load_model(model, "fill", tasks=("fill",), brief=True)
+    network = load_model(model, "fill", tasks=("fill",))
     silhouette = find_silhouette(source, tester)
     inputs = network_inputs(silhouette.radii_mm(RAYS), silhouette.tester)
     outputs = network.run(**{name: value[None] for name, value in inputs.items()})

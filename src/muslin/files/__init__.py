@@ -1,6 +1,6 @@
 """Find inputs, name their outputs, and write files whole or not at all."""
 
-from muslin.files.inputs import Input, find_inputs, is_file
+from muslin.files.inputs import Input, find_inputs, is_file, refuse_lfs_pointer
 from muslin.files.kinds import (
     MESH_SUFFIXES,
     PICTURE_OUTPUT_SUFFIXES,
@@ -27,5 +27,6 @@ __all__ = [
     "parse_size",
     "plan_output",
     "plan_outputs",
+    "refuse_lfs_pointer",
     "write_bytes",
 ]

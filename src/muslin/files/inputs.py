@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from muslin.errors import UsageError
+from muslin.errors import MuslinError, UsageError
 from muslin.files.kinds import MESH_SUFFIXES, PICTURE_SUFFIXES
 from muslin.files.provenance import Provenance, real_path
 
@@ -86,3 +86,10 @@ def _counted(files: list[Path]) -> str:
 def is_file(name: Path | str) -> bool:
     """Unlike pathlib's, this answers for text that is too long to be a path."""
     return os.path.isfile(name)  # noqa: PTH113
+
+
+def refuse_lfs_pointer(path: Path) -> None:
+    """Name the cause if a file that does not open is what a clone without Git LFS leaves in its place."""
+    with path.open("rb") as file:
+        if file.read(64).startswith(b"version https://git-lfs"):
+            raise MuslinError("this is a Git LFS pointer, not the file itself. Fetch that with: git lfs pull")

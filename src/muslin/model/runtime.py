@@ -1,18 +1,27 @@
 """Run model files with ONNX Runtime, on a GPU where it has one."""
 
 import hashlib
+import logging
 import os
+import threading
+from contextlib import nullcontext
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 
-from muslin.errors import UsageError
+from muslin.errors import UsageError, naming
+from muslin.files import refuse_lfs_pointer
 from muslin.model.card import CARD_KEY, Card
 
 SHIPPED = Path(__file__).parent / "weights"
-_GPU_PROVIDERS = ("CUDAExecutionProvider", "ROCMExecutionProvider", "DmlExecutionProvider")
+_CPU, _DIRECTML = "CPUExecutionProvider", "DmlExecutionProvider"
+# CUDA's default, TF32, keeps 10 bits of each factor, so its results would differ from a CPU's.
+_GPU_PROVIDERS = {"CUDAExecutionProvider": {"use_tf32": "0"}, "ROCMExecutionProvider": {}, _DIRECTML: {}}
+_PICTURE_AXES = 4
+
+_log = logging.getLogger(__name__)
 
 
 def read_model_file(path: Path) -> bytes:
@@ -50,28 +59,44 @@ def session_options() -> onnxruntime.SessionOptions:
     return options
 
 
+def _session(content: bytes, gpu: bool, one_thread: bool = False) -> onnxruntime.InferenceSession:
+    options = session_options()
+    if one_thread:
+        options.intra_op_num_threads = 1
+    for name in onnxruntime.get_available_providers() if gpu else ():
+        if name in _GPU_PROVIDERS:
+            options.enable_mem_pattern = name != _DIRECTML  # Which does not support it.
+            try:
+                # The runtime's own fallback would print among the results.
+                return onnxruntime.InferenceSession(
+                    content, options, [(name, _GPU_PROVIDERS[name]), _CPU], enable_fallback=False
+                )
+            except Exception:  # ONNX Runtime's errors share no narrower base class.
+                _log.info("%s did not take the model, so it is passed over.", name)
+    return onnxruntime.InferenceSession(content, options, [_CPU], enable_fallback=False)
+
+
 class Model:
     """A loaded model file. It may be run from several threads at once."""
 
-    def __init__(self, path: Path, brief: bool = False) -> None:
-        """A `brief` model runs on one thread: waking a second would take longer than it saves."""
+    def __init__(self, path: Path, gpu: bool = True) -> None:
         self.path = path
-        options = session_options()
-        if brief:
-            options.intra_op_num_threads = 1
         content = read_model_file(path)
-        gpus = [name for name in _GPU_PROVIDERS if name in onnxruntime.get_available_providers()]
-        try:
-            self._session = onnxruntime.InferenceSession(content, options, [*gpus, "CPUExecutionProvider"])
-        except Exception:  # ONNX Runtime's errors share no narrower base class.
-            raise UsageError(
-                f"{path}: this is not a whole model file. Name an .onnx file from muslin train; "
-                "a PyTorch checkpoint needs muslin convert first."
-            ) from None
-        try:
+        with naming(path, UsageError):
+            try:
+                self._session = _session(content, gpu)
+            except Exception:
+                refuse_lfs_pointer(path)
+                raise UsageError(
+                    "this is not a whole model file. Name an .onnx file from muslin train; "
+                    "a PyTorch checkpoint needs muslin convert first."
+                ) from None
             self.card = Card.from_json(self._session.get_modelmeta().custom_metadata_map.get(CARD_KEY, ""))
-        except UsageError as error:
-            raise UsageError(f"{path}: {error}") from None
+        if all(len(given.shape) < _PICTURE_AXES for given in self._session.get_inputs()):
+            # A network that sees no picture is done before a second thread, or a GPU, would wake.
+            self._session = _session(content, gpu=False, one_thread=True)
+        # DirectML allows one run at a time in a session.
+        self._turn = threading.Lock() if _DIRECTML in self._session.get_providers() else nullcontext()
 
     @cached_property
     def fingerprint(self) -> str:
@@ -80,15 +105,14 @@ class Model:
 
     def run(self, **inputs: np.ndarray) -> dict[str, np.ndarray]:
         names = [output.name for output in self._session.get_outputs()]
-        return dict(zip(names, self._session.run(names, inputs), strict=True))
+        with self._turn:
+            return dict(zip(names, self._session.run(names, inputs), strict=True))
 
 
 ModelSource = str | os.PathLike[str] | Model | None
 
 
-def load_model(
-    source: ModelSource, shipped: str | None = None, tasks: tuple[str, ...] = (), brief: bool = False
-) -> Model:
+def load_model(source: ModelSource, shipped: str | None = None, tasks: tuple[str, ...] = ()) -> Model:
     """The model at `source`, or else the shipped one of that name. A file is loaded only once.
 
     With `tasks`, a model made for any other task is refused.
@@ -99,7 +123,7 @@ def load_model(
         path = SHIPPED / f"{shipped}.onnx" if source is None else Path(source)
         if not path.is_file():
             raise UsageError(f"{path}: there is no such model file. Check the path.")
-        model = _load(path.resolve(), path.stat().st_mtime_ns, brief)
+        model = _load(path.resolve(), path.stat().st_mtime_ns)
     if tasks and model.card.task not in tasks:
         raise UsageError(
             f"{model.path}: this is a {model.card.task} model. Name a {' or '.join(tasks)} model."
@@ -108,5 +132,5 @@ def load_model(
 
 
 @lru_cache(maxsize=8)
-def _load(path: Path, modified_ns: int, brief: bool) -> Model:
-    return Model(path, brief)
+def _load(path: Path, modified_ns: int) -> Model:
+    return Model(path)

@@ -3,13 +3,12 @@
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from muslin.errors import MuslinError, UsageError
 from muslin.model.planes import CHANNELS, bits_of, edge_plane, from_planes, label_planes, to_planes
-from muslin.model.runtime import Model, ModelSource, load_model
-from muslin.pictures import PictureSource, read_native, resize
+from muslin.model.runtime import Model
+from muslin.pictures import PictureSource, read_labels, read_native, resize, sample_nearest
 
 TASK = "translate"
 # pix2pixHD's generators need about 1 GB a megapixel, and were never trained on more than two.
@@ -46,6 +45,14 @@ class Conventions:
             pass
         raise UsageError(f"{model.path}: its card is damaged. Export or convert the model again.")
 
+    @property
+    def input_channels(self) -> int:
+        return (self.classes or CHANNELS[self.input]) + self.edges
+
+    def read(self, source: PictureSource) -> np.ndarray:
+        """An input as the network is to see it: class numbers, or a picture in its own kind."""
+        return read_labels(source) if self.input == "labels" else read_native(source)
+
     def padding(self, side: int) -> int:
         """How many pixels the network needs added to a side."""
         return math.ceil(max(side, self.smallest) / self.multiple) * self.multiple - side
@@ -57,38 +64,21 @@ class Translated:
     note: str | None = None
 
 
-def translate(
+def run_generator(
     picture: PictureSource,
-    model: ModelSource,
-    *,
-    size: tuple[int, int] | None = None,
-    instances: PictureSource | None = None,
-) -> np.ndarray:
-    """The model's result, at the picture's own size.
-
-    The network works at `size`, else at the size that it was trained on, else at the picture's.
-    `instances` is the instance map that some pix2pixHD models take beside the picture.
-    """
-    return translate_with_note(picture, model, size, instances).pixels
-
-
-def translate_with_note(
-    picture: PictureSource,
-    model: ModelSource,
+    model: Model,
     size: tuple[int, int] | None = None,
     instances: PictureSource | None = None,
 ) -> Translated:
-    if model is None:
-        raise UsageError("translate has no shipped model. Name one from muslin train or muslin convert.")
-    model = load_model(model, tasks=(TASK,))
+    """A "translate" model's result, at the picture's own size. The network works at `size`."""
     conventions = Conventions.of(model)
-    pixels = read_native(picture)
+    pixels = conventions.read(picture)
     own_size = pixels.shape[1::-1]
     width, height = size or conventions.size or own_size
     note = None
     if size is None and (shrink := math.sqrt(MAX_WORKING_PIXELS / (width * height))) < 1:
         width, height = max(1, int(width * shrink)), max(1, int(height * shrink))
-        note = f"it was translated at {width}x{height} and enlarged again. Set another size with --size."
+        note = f"it was translated at {width}x{height} and enlarged again. Set another size with `size`."
     planes = input_planes(pixels, instances, conventions, (width, height))
     made = _run(model, pad(planes, conventions))[:, :height, :width]
     return Translated(resize(from_planes(made, conventions.bits or bits_of(pixels)), own_size), note)
@@ -111,8 +101,9 @@ def _run(model: Model, planes: np.ndarray) -> np.ndarray:
 def input_planes(
     pixels: np.ndarray, instances: PictureSource | None, conventions: Conventions, size: tuple[int, int]
 ) -> np.ndarray:
+    """The network's input at `size`: `input_channels` x height x width, float32."""
     if conventions.input == "labels":
-        labels = _numbers(pixels, size)
+        labels = sample_nearest(pixels, size)
         if labels.max() >= conventions.classes:
             raise MuslinError(
                 f"it holds class {labels.max()}, and the model knows 0 to {conventions.classes - 1}. "
@@ -125,12 +116,6 @@ def input_planes(
         return planes
     if instances is None:
         raise UsageError(
-            "this model also takes an instance map for each picture. Name them with --instances."
+            "this model also takes an instance map for each picture. Name them with `instances`."
         )
-    return np.concatenate([planes, edge_plane(_numbers(read_native(instances), size))])
-
-
-def _numbers(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    if pixels.ndim != 2:
-        raise MuslinError("a label or instance map holds one number a pixel. Save it as a grey PNG.")
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    return np.concatenate([planes, edge_plane(sample_nearest(read_labels(instances), size))])

@@ -4,17 +4,18 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 
-from muslin.errors import MuslinError, UsageError
-from muslin.files import MESH_SUFFIXES, PICTURE_SUFFIXES, find_inputs, is_file
-from muslin.pictures import read_grey, read_native
+from muslin.errors import MuslinError, UsageError, naming
+from muslin.files import MESH_SUFFIXES, PICTURE_SUFFIXES, Input, find_inputs, is_file
+from muslin.pictures import PictureSource, read_grey, read_native
 from muslin.tables import Row, Table, fold, read_table
 
 TABLE_NAME = "pairs.csv"
@@ -40,6 +41,30 @@ _SPLITS = {
     "test": ("test", "testing"),
 }
 _LAYOUTS = "A|B pictures, folders train_A and train_B, trainA and trainB, image and cloth, or a CSV of pairs"
+_YES = (
+    "",
+    "yes",
+    "y",
+    "true",
+    "1",
+    "x",
+    "ok",
+    "keep",
+    "ja",
+    "j",
+    "oui",
+    "si",
+    "sí",
+    "sì",
+    "sim",
+    "wahr",
+    "vrai",
+)
+_NO = ("no", "n", "false", "0", "nein", "non", "nee", "nej", "não", "nie", "falsch", "faux", "falso")
+# Words at a name's end that tell its side, as in 1_A or frankfurt_000576_gtFine_labelIds.
+_SIDE_MARK = re.compile(r"(?<=.)([_-][a-z][a-z0-9]*)+$")
+
+Reader = Callable[[PictureSource], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -52,15 +77,23 @@ class Pair:
     """Both are halves of one file."""
     reversed: bool = False
     """Of two halves, the input is the right one."""
+    labelled: bool = False
+    """Whether the layout calls the input a label map, as pix2pixHD's does."""
+    instances: Path | None = None
+    """The input's instance map, from pix2pixHD's folder of them."""
 
-    def read(self, reader: Callable[[Path], np.ndarray] = read_native) -> tuple[np.ndarray, np.ndarray]:
+    def read(
+        self, reader: Reader = read_native, input_reader: Reader | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The input and the target. An error names the file at fault."""
-        source = _read(reader, self.source)
         if not self.side_by_side:
-            return source, _read(reader, self.target)
+            return _read(input_reader or reader, self.source), _read(reader, self.target)
+        source = _read(reader, self.source)
         half = source.shape[1] // 2
         left, right = np.ascontiguousarray(source[:, :half]), np.ascontiguousarray(source[:, -half:])
-        return (right, left) if self.reversed else (left, right)
+        source, target = (right, left) if self.reversed else (left, right)
+        with naming(self.source):
+            return input_reader(source) if input_reader else source, target
 
 
 @dataclass(frozen=True)
@@ -104,7 +137,10 @@ def find_pairs(path: str | os.PathLike[str], split: str = "train", reverse: bool
         raise UsageError(f"{path}: no picture has a partner{example}. Give both of a pair the same name.")
     if not reverse:
         return found
-    swapped = (replace(pair, source=pair.target, target=pair.source, reversed=True) for pair in found.pairs)
+    swapped = (
+        replace(pair, source=pair.target, target=pair.source, reversed=True, labelled=False, instances=None)
+        for pair in found.pairs
+    )
     return replace(found, pairs=tuple(swapped), subject=None)
 
 
@@ -142,7 +178,12 @@ def _finders_of_split(children: dict[str, Path], name: str) -> Iterator[Callable
 def _finders_of_sides(folders: dict[str, Path]) -> Iterator[Callable[[], PairSet]]:
     for source, target, subject in _SIDES:
         if source in folders and target in folders:
-            yield partial(_by_name, folders[source], folders[target], subject)
+            finder = partial(_by_name, folders[source], folders[target], subject)
+            yield (
+                partial(_with_maps, finder, folders[source], folders.get("inst"))
+                if source == "label"
+                else finder
+            )
 
 
 def _subfolders(folder: Path) -> dict[str, Path]:
@@ -150,33 +191,67 @@ def _subfolders(folder: Path) -> dict[str, Path]:
         return {re.sub(r"[ _-]", "", entry.name.lower()): Path(entry) for entry in entries if entry.is_dir()}
 
 
-def _files(folder: Path, suffixes: tuple[str, ...]) -> list[tuple[str, Path]]:
-    """Each file under its name: its place in the folder, less the suffix."""
+def _files(folder: Path, suffixes: tuple[str, ...]) -> list[Input]:
     try:
-        return [
-            (item.relative.with_suffix("").as_posix(), item.path) for item in find_inputs([folder], suffixes)
-        ]
+        return find_inputs([folder], suffixes)
     except UsageError:
         return []
 
 
+def _name(item: Input) -> str:
+    return item.relative.with_suffix("").as_posix()
+
+
+def partner_keys(first: Sequence[Path], second: Sequence[Path]) -> tuple[list[str], list[str]]:
+    """A key for each file of two sides, which is the same for partners.
+
+    It is the name without its suffix. Where no two of those agree, it also loses the words with which every
+    name of its side ends.
+    """
+    left, right = (
+        [unicodedata.normalize("NFC", path.with_suffix("").as_posix()).casefold() for path in side]
+        for side in (first, second)
+    )
+    return (_unmarked(left), _unmarked(right)) if set(left).isdisjoint(right) else (left, right)
+
+
+def _unmarked(names: list[str]) -> list[str]:
+    marks = [
+        re.findall(r"[_-][^_-]+", found[0])[::-1] if (found := _SIDE_MARK.search(name)) else []
+        for name in names
+    ]
+    shared = takewhile(lambda words: len(set(words)) == 1, zip(*marks, strict=False))
+    length = sum(len(words[0]) for words in shared)
+    return [name[: len(name) - length] for name in names]
+
+
+def _with_maps(find: Callable[[], PairSet], labels: Path, instances: Path | None) -> PairSet:
+    """pix2pixHD's pairs, each with its instance map if the set has them."""
+    found = find()
+    maps = {pair.source: pair.target for pair in _by_name(labels, instances, None).pairs} if instances else {}
+    lacking = tuple(pair.source for pair in found.pairs if maps and pair.source not in maps)
+    pairs = tuple(
+        replace(pair, labelled=True, instances=maps.get(pair.source))
+        for pair in found.pairs
+        if pair.source not in lacking
+    )
+    return replace(found, pairs=pairs, unmatched=found.unmatched + lacking)
+
+
 def _by_name(sources: Path, targets: Path, subject: str | None) -> PairSet:
     target_suffixes = MESH_SUFFIXES if targets.name.lower().startswith("mesh") else PICTURE_SUFFIXES
-    groups: dict[str, tuple[list[tuple[str, Path]], ...]] = defaultdict(lambda: ([], []))
-    for side, files in enumerate((_files(sources, PICTURE_SUFFIXES), _files(targets, target_suffixes))):
-        # Some sets mark each file with its side, as 1_A.jpg and 1_B.jpg.
-        mark = ("_a", "_b")[side]
-        mark = mark if all(name.lower().endswith(mark) for name, _ in files) else ""
-        for name, path in files:
-            groups[unicodedata.normalize("NFC", name).casefold().removesuffix(mark)][side].append(
-                (name, path)
-            )
+    sides = _files(sources, PICTURE_SUFFIXES), _files(targets, target_suffixes)
+    keys = partner_keys(*([item.relative for item in side] for side in sides))
+    groups: dict[str, tuple[list[Input], list[Input]]] = defaultdict(lambda: ([], []))
+    for side in (0, 1):
+        for key, item in zip(keys[side], sides[side], strict=True):
+            groups[key][side].append(item)
     pairs, unmatched = [], []
     for left, right in groups.values():
         if len(left) == len(right) == 1:
-            pairs.append(Pair(left[0][0], left[0][1], right[0][1]))
+            pairs.append(Pair(_name(left[0]), left[0].path, right[0].path))
         else:
-            unmatched += [path for _, path in left + right]
+            unmatched += [item.path for item in left + right]
     layout = " and ".join(
         f"{path.parent.name}/{path.name}" if sources.name == targets.name else path.name
         for path in (sources, targets)
@@ -189,14 +264,16 @@ def _finder_of_halves(folder: Path) -> Callable[[], PairSet] | None:
 
     def find() -> PairSet:
         votes = []
-        for _, path in files[:: max(1, len(files) // 5)]:
+        for item in files[:: max(1, len(files) // 5)]:
             with suppress(MuslinError):
-                votes.append(_has_two_halves(read_grey(path)))
+                votes.append(_has_two_halves(read_grey(item.path)))
         if 2 * sum(votes) <= len(votes):
             raise UsageError(
                 f"{folder}: its pictures are single ones, not two side by side. Give {_LAYOUTS}."
             )
-        return PairSet(tuple(Pair(name, path, path, side_by_side=True) for name, path in files), "A|B")
+        return PairSet(
+            tuple(Pair(_name(item), item.path, item.path, side_by_side=True) for item in files), "A|B"
+        )
 
     return find if files else None
 
@@ -214,10 +291,8 @@ def _has_two_halves(grey: np.ndarray) -> bool:
 
 
 def _from_table(path: Path) -> _Splits:
-    try:
+    with naming(path, UsageError):
         table = read_table(path)
-    except MuslinError as error:
-        raise UsageError(f"{path}: {error}") from None
     if sum(map(_names_a_picture, table.columns)) == 2:
         # A bare list has no header, so its first line is a pair too.
         table = replace(table, rows=[Row(1, {cell: cell for cell in table.columns}), *table.rows])
@@ -226,8 +301,11 @@ def _from_table(path: Path) -> _Splits:
     pairs: dict[str, list[Pair]] = defaultdict(list)
     unmatched: dict[str, list[Path]] = defaultdict(list)
     for row in table.rows:
-        if fold(table.text(row, "use")) in ("no", "n", "false", "0"):
+        use = fold(table.text(row, "use"))
+        if use in _NO:
             continue
+        if use not in _YES:
+            raise UsageError(f"{path}: line {row.line} has '{use}' under use. Write yes or no.")
         typed = fold(table.text(row, split_column)) if split_column else ""
         split = next((name for name, spellings in _SPLITS.items() if typed in spellings), "")
         if split_column and not split:
@@ -267,8 +345,6 @@ def locate(table: Path, cell: str) -> Path:
     return table.parent / cell.replace("\\", "/")
 
 
-def _read(reader: Callable[[Path], np.ndarray], path: Path) -> np.ndarray:
-    try:
+def _read(reader: Reader, path: Path) -> np.ndarray:
+    with naming(path):
         return reader(path)
-    except MuslinError as error:
-        raise MuslinError(f"{path}: {error}") from None

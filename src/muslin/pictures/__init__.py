@@ -4,12 +4,13 @@ from muslin.pictures.read import (
     MAX_PIXELS,
     PictureSource,
     picture_size,
+    read_exif,
     read_grey,
     read_labels,
     read_native,
     read_rgb,
 )
-from muslin.pictures.resize import centred, fit_within, letterbox, resize
+from muslin.pictures.resize import centred, fit_within, letterbox, resize, sample_nearest
 from muslin.pictures.write import encode_picture, write_picture
 
 __all__ = [
@@ -20,10 +21,12 @@ __all__ = [
     "fit_within",
     "letterbox",
     "picture_size",
+    "read_exif",
     "read_grey",
     "read_labels",
     "read_native",
     "read_rgb",
     "resize",
+    "sample_nearest",
     "write_picture",
 ]

@@ -17,6 +17,7 @@ import pi_heif
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from muslin.errors import MuslinError
+from muslin.files import refuse_lfs_pointer
 
 PictureSource = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
@@ -89,9 +90,23 @@ def read_labels(source: PictureSource) -> np.ndarray:
 
 
 def picture_size(source: PictureSource) -> tuple[int, int]:
-    """Width and height as stored, before any EXIF turn. Only a file's header is read."""
+    """Upright width and height in pixels. Only a file's header is read."""
     with _opened(source) as image:
-        return image.size
+        # Pillow reports a TIFF's size already turned.
+        sideways = image.format != "TIFF" and _exif(image).get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return (image.height, image.width) if sideways else image.size
+
+
+def read_exif(source: PictureSource) -> dict[int, Any]:
+    """The picture's and the camera's EXIF tags by number. Only a file's header is read."""
+    with _opened(source) as image:
+        exif = _exif(image)
+        return {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
+
+
+def _exif(image: Image.Image) -> Image.Exif:
+    # A PNG's own method decodes the whole picture, in case tags follow it.
+    return Image.Image.getexif(image) if image.format == "PNG" else image.getexif()
 
 
 @contextmanager
@@ -118,6 +133,8 @@ def _opened(source: PictureSource) -> Iterator[Image.Image]:
     except Image.DecompressionBombError:
         raise MuslinError(_TOO_LARGE) from None
     except UnidentifiedImageError:
+        if isinstance(source, str | os.PathLike):
+            refuse_lfs_pointer(Path(source))
         raise MuslinError(
             "this is not a picture. Use JPEG, PNG, WebP, AVIF, GIF, TIFF, BMP or HEIC."
         ) from None

@@ -32,3 +32,10 @@ def centred(pixels: np.ndarray, size: tuple[int, int], fill: int = 255) -> np.nd
     top, left = (size[1] - height) // 2, (size[0] - width) // 2
     page[top : top + height, left : left + width] = pixels
     return page
+
+
+def sample_nearest(labels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Stretch a height x width map of class or instance numbers to `size`, mixing no two of them."""
+    # OpenCV 4 has no unsigned 32-bit type.
+    values = labels.astype(np.int32) if labels.dtype.itemsize > 2 else labels
+    return cv2.resize(values, size, interpolation=cv2.INTER_NEAREST_EXACT)

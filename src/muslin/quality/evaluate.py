@@ -4,37 +4,42 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from muslin.batch import run_batch
+from muslin.batch import run_resumable
 from muslin.drape.dataset import PAIRS_FILE, DataSet, read_dataset
 from muslin.drape.measure import names_a_mesh
 from muslin.drape.outline.silhouette import HOW_TO_SCALE, find_silhouette
 from muslin.drape.tester import CUSICK, Tester
 from muslin.errors import MuslinError, UsageError, require_extra
+from muslin.files import companion, made_from, plan_output
 from muslin.model import ModelSource, load_model
 from muslin.pairs import Pair, PairSet, find_pairs
 from muslin.pictures import read_rgb, resize
 from muslin.quality import scores
-from muslin.quality.results import Case, Evaluation
-from muslin.quality.trials import (
-    DrapeTrials,
-    GarmentTrials,
-    PictureTrials,
+from muslin.quality.predictions import (
+    DrapePredictor,
+    GarmentPredictor,
+    PicturePredictor,
+    Prediction,
+    Predictor,
     SurfacePair,
-    Trial,
-    Trials,
     catalogue_view,
 )
+from muslin.quality.report import TABLE_ENDING, write_report
+from muslin.quality.results import Case, Evaluation
+from muslin.tasks import TASKS
+
+if TYPE_CHECKING:
+    from muslin.quality.learned import Judge
 
 __all__ = ["Evaluation", "catalogue_view", "evaluate"]
 
 LEARNED = ("dists", "lpips")
-_SUBJECT_OF_TASK = {"flatten": "garments", "fill": "drapes"}
 _TARGETS_IN_MEAN = 200
 _SHOWN_OF_EACH = 3
 
@@ -43,6 +48,7 @@ def evaluate(
     pairs: str | os.PathLike[str],
     model: ModelSource = None,
     *,
+    output: str | os.PathLike[str] | None = None,
     tester: Tester | None = None,
     split: str = "test",
     limit: int | None = None,
@@ -59,49 +65,54 @@ def evaluate(
 
     `limit` takes that many pairs, evenly spread. `learned` names the scores that need torch: by default
     both, for anything but drapes, where they can be had. `size` is the size at which pictures are scored.
+    With `output`, a folder or an .html file, it also writes a report and a table of every pair's scores.
+    After a kill, the same call scores only the pairs that are left.
     """
     found = find_pairs(pairs, split, reverse)
     chosen = _spread(found.pairs, limit)
     if not chosen:
         raise UsageError(
-            f"{pairs}: there are no pairs to score. Choose another --split, or a higher --limit."
+            f"{pairs}: there are no pairs to score. Choose another `split`, or a higher `limit`."
         )
     subject = _subject(found, model)
-    loaded = load_model(model, "fill" if subject == "drapes" else "flatten", (*_SUBJECT_OF_TASK, "translate"))
-    trials: Trials
+    loaded = load_model(model, "fill" if subject == "drapes" else "flatten", tuple(TASKS))
+    sources = (pairs, loaded.path)
+    page = None if output is None else plan_output(sources, Path(output), "evaluation.html", [TABLE_ENDING])
+    predictor: Predictor
     if subject == "drapes":
-        trials = DrapeTrials(loaded.path, tester or recorded_tester(pairs))
+        predictor = DrapePredictor(loaded.path, tester or recorded_tester(pairs))
         chosen = _with_surfaces(chosen, _data_set(pairs))
     elif subject == "garments":
-        trials = GarmentTrials(loaded.path, size, garment)
+        predictor = GarmentPredictor(loaded.path, size, garment)
     else:
-        trials = PictureTrials(loaded.path, size)
+        predictor = PicturePredictor(loaded.path, size)
     notes = []
     if found.split == "train" != split:
         notes.append(
             "there is no test split, so these are training pairs. They flatter a model trained on them."
         )
-    judge = _judge(learned, subject, vgg, notes)
+    learned_names = _learned_scores(learned, subject, vgg, notes)
 
-    work = partial(_score_pair, trials=trials, mean_target=_mean_target(trials, chosen))
+    predict = partial(_predict, predictor, _mean_target(predictor, chosen))
+    work = partial(_score_pair, predict, learned_names, vgg)
     jobs = [
         (pair, chosen[i - 1] if subject == "garments" and len(chosen) > 1 else None)
         for i, pair in enumerate(chosen)
     ]
     cases, failures, scored = [], [], []
-    with closing(run_batch(work, jobs, workers, ray)) as outcomes:
+    with closing(run_resumable(work, jobs, workers=workers, ray=ray)) as outcomes:
         for job, outcome in zip(jobs, progress(outcomes, len(jobs)), strict=True):
             if outcome.result is None:
                 failures.append((job[0].name, outcome.error or ""))
-                continue
-            trial, case = outcome.result
-            for method, values in judge(trial).items():
-                case.scores[method].update(values)
-            if not trial.scale_known and not any(HOW_TO_SCALE in note for note in notes):
-                notes.append(f"the scale is estimated, and with it where the skirt begins. {HOW_TO_SCALE}")
-            cases.append(case)
-            scored.append(job)
+            else:
+                cases.append(outcome.result)
+                scored.append(job)
+    if not all(case.scale_known for case in cases):
+        notes.append(f"the scale is estimated, and with it where the skirt begins. {HOW_TO_SCALE}")
     if not cases:
+        if page:  # An earlier report must not pass for this run's.
+            page.unlink(missing_ok=True)
+            companion(page, TABLE_ENDING).unlink(missing_ok=True)
         raise MuslinError(f"no pair could be scored. The first, {failures[0][0]}: {failures[0][1]}")
     result = Evaluation(
         str(pairs),
@@ -113,8 +124,12 @@ def evaluate(
         found.unmatched,
         tuple(notes),
     )
-    shown = [(label, case, work(scored[cases.index(case)])[0]) for label, case in _best_middle_worst(result)]
-    return replace(result, shown=tuple(shown))
+    shown = [(label, case, predict(scored[cases.index(case)])) for label, case in _best_middle_worst(result)]
+    result = replace(result, shown=tuple(shown), report=page)
+    if page:
+        with made_from(*sources):
+            write_report(result, page)
+    return result
 
 
 def recorded_tester(pairs: str | os.PathLike[str]) -> Tester:
@@ -150,10 +165,10 @@ def _spread(pairs: Sequence[Pair], limit: int | None) -> Sequence[Pair]:
 
 def _subject(found: PairSet, model: ModelSource) -> str:
     """What the pairs show: "garments", "drapes", or "pictures" of any other kind."""
-    of_model = None if model is None else _SUBJECT_OF_TASK.get(load_model(model).card.task)
+    of_model = None if model is None else TASKS[load_model(model, tasks=tuple(TASKS)).card.task].subject
     if of_model and found.subject and of_model != found.subject:
         raise UsageError(
-            f"the model is for {of_model}, but the pairs are of {found.subject}. Name another --model."
+            f"the model is for {of_model}, but the pairs are of {found.subject}. Name another `model`."
         )
     subject = of_model or found.subject
     if subject is None and any(map(_shows_a_drape, _spread(found.pairs, 3))):
@@ -172,10 +187,10 @@ def _shows_a_drape(pair: Pair) -> bool:
     return False
 
 
-def _judge(
+def _learned_scores(
     learned: bool | Sequence[str] | None, subject: str, vgg: str | Path, notes: list[str]
-) -> Callable[[Trial], dict[str, dict[str, float]]]:
-    """What gives each method's learned scores in a trial."""
+) -> tuple[str, ...]:
+    """The learned scores that are wanted and can be had."""
     wanted = subject != "drapes" if learned is None else learned
     names = LEARNED if wanted is True else tuple(wanted or ())
     for name in names:
@@ -183,51 +198,74 @@ def _judge(
             raise UsageError(f"there is no learned score '{name}'. Use {', '.join(LEARNED)} or none.")
     if names:
         try:
-            require_extra("train", "torch", "torchmetrics", "safetensors")
-            from muslin.quality.learned import Judge
-
-            judge = Judge(names, vgg)
-            return lambda trial: judge.scores(trial.made, trial.target, reused=("blank page", "mean target"))
+            _judge(names, vgg)
+            return names
         except UsageError as error:
             if learned is not None:
                 raise
             notes.append(f"DISTS and LPIPS are left out: {error}")
-    return lambda trial: {}
+    return ()
 
 
-def _mean_target(trials: Trials, pairs: Sequence[Pair]) -> np.ndarray:
+@lru_cache(maxsize=1)
+def _judge(names: tuple[str, ...], vgg: str | Path) -> "Judge":
+    require_extra("train", "torch", "torchmetrics", "safetensors")
+    from muslin.quality.learned import Judge
+
+    return Judge(names, vgg)
+
+
+def _mean_target(predictor: Predictor, pairs: Sequence[Pair]) -> np.ndarray:
     total, count = np.zeros((16, 16), np.float32), 0
     for pair in _spread(pairs, _TARGETS_IN_MEAN):
         # A pair that cannot be read is reported when its turn comes.
         with suppress(MuslinError):
-            target = trials.target(pair).astype(np.float32)
+            target = predictor.target(pair).astype(np.float32)
             total = total + resize(target, total.shape[1::-1]) if count else target
             count += 1
     return np.rint(total / max(count, 1)).astype(np.uint8)
 
 
-def _score_pair(job: tuple[Pair, Pair | None], trials: Trials, mean_target: np.ndarray) -> tuple[Trial, Case]:
+def _predict(predictor: Predictor, mean_target: np.ndarray, job: tuple[Pair, Pair | None]) -> Prediction:
     pair, other = job
-    trial = trials.trial(pair)
-    size = trial.target.shape[1::-1]
+    prediction = predictor.predict(pair)
+    size = prediction.target.shape[1::-1]
     if min(size) < 16:
         raise MuslinError("its target is too small to score. Use pictures of at least 16 pixels a side.")
-    trial.made["mean target"] = resize(mean_target, size)
+    prediction.made["mean target"] = resize(mean_target, size)
     if other is not None:
         with suppress(MuslinError):
-            trial.made["another garment"] = resize(trials.target(other), size)
+            prediction.made["another garment"] = resize(predictor.target(other), size)
+    return prediction
+
+
+def _score_pair(
+    predict: Callable[[Any], Prediction],
+    learned: tuple[str, ...],
+    vgg: str | Path,
+    job: tuple[Pair, Pair | None],
+) -> Case:
+    prediction = predict(job)
     by_method = {}
-    for method, made in trial.made.items():
+    for method, made in prediction.made.items():
         values = {
-            score.__name__: score(made, trial.target) for score in (scores.psnr, scores.ssim, scores.cosine)
+            score.__name__: score(made, prediction.target)
+            for score in (scores.psnr, scores.ssim, scores.cosine)
         }
-        if trial.skirt is not None:
-            values["skirt_error"] = scores.skirt_error(made, trial.target, trial.skirt)
-            values["skirt_correlation"] = scores.skirt_correlation(made, trial.target, trial.skirt)
-        if method in trial.height_errors_mm:
-            values["height_error_mm"] = trial.height_errors_mm[method]
+        if prediction.skirt is not None:
+            values["skirt_error"] = scores.skirt_error(made, prediction.target, prediction.skirt)
+            values["skirt_correlation"] = scores.skirt_correlation(made, prediction.target, prediction.skirt)
+        if method in prediction.height_errors_mm:
+            values["height_error_mm"] = prediction.height_errors_mm[method]
         by_method[method] = values
-    return trial, Case(pair.name, by_method, trial.drape_coefficient, trial.refusal)
+    if learned:
+        judged = _judge(learned, vgg).scores(
+            prediction.made, prediction.target, ("blank page", "mean target")
+        )
+        by_method = {method: values | judged[method] for method, values in by_method.items()}
+    return Case(
+        job[0].name, by_method, prediction.drape_coefficient, prediction.refusal, prediction.scale_known
+    )
 
 
 def _best_middle_worst(result: Evaluation) -> list[tuple[str, Case]]:

@@ -1,13 +1,24 @@
 """An evaluation as tables of means, as a table of every pair, and as an HTML page."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+from muslin.files import companion, write_bytes
 from muslin.pairs.page import render_page
+from muslin.quality.predictions import MODEL
 from muslin.quality.results import COLUMNS, Evaluation
-from muslin.quality.trials import MODEL
+from muslin.tables import write_table
+
+TABLE_ENDING = "-scores.csv"
 
 Grid = list[list[str]]
+
+
+def write_report(result: Evaluation, page: Path) -> None:
+    """Write the web page, and the table of every pair's scores beside it."""
+    write_bytes(page, as_html(result).encode(errors="replace"))
+    write_table(companion(page, TABLE_ENDING), as_rows(result))
 
 
 def grids(result: Evaluation) -> dict[str, Grid]:
@@ -69,20 +80,20 @@ def as_html(result: Evaluation) -> str:
             "title": f"{label}: {case.name}",
             "remark": case.refusal,
             "pictures": [
-                ("input", trial.source),
-                ("target", trial.target),
+                ("input", prediction.source),
+                ("target", prediction.target),
                 # The model and its nearest rival: the other baselines look the same in every case.
                 *(
                     (
                         f"{method}: {column.heading} {column.text(case.scores[method][key])}",
-                        trial.made[method],
+                        prediction.made[method],
                     )
                     for method in (MODEL, "cut-out", "straight skirt")
-                    if method in trial.made
+                    if method in prediction.made
                 ),
             ],
         }
-        for label, case, trial in result.shown
+        for label, case, prediction in result.shown
     ]
     return render_page(
         title=f"{result.model.name} on {result.pairs}",

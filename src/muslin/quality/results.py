@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from muslin.quality.trials import MODEL, Trial
+from muslin.quality.predictions import MODEL, Prediction
 
 Scores = dict[str, dict[str, float]]
 """By method, then by score."""
@@ -49,10 +49,13 @@ class Case:
     drape_coefficient: float | None = None
     refusal: str | None = None
     """Why the model made nothing, so that a blank page was scored in its place."""
+    scale_known: bool = True
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
+    """Every pair's scores for the model and its baselines, and their means."""
+
     pairs: str
     model: Path
     subject: str
@@ -62,8 +65,10 @@ class Evaluation:
     """The name and the message of each pair that could not be scored."""
     unmatched: tuple[Path, ...]
     notes: tuple[str, ...]
-    shown: tuple[tuple[str, Case, Trial], ...] = ()
+    shown: tuple[tuple[str, Case, Prediction], ...] = ()
     """The best, middle and worst cases, with their pictures."""
+    report: Path | None = None
+    """The web page, if one was written."""
 
     @cached_property
     def scores(self) -> Scores:

@@ -16,7 +16,7 @@ from google.protobuf.message import DecodeError
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
-from muslin.errors import MuslinError, UsageError
+from muslin.errors import MuslinError, UsageError, naming
 from muslin.files import atomic_path
 from muslin.model.card import CARD_KEY, Card
 from muslin.model.runtime import Model, read_model_file
@@ -63,7 +63,7 @@ def export_model(export: Export, path: Path, storage: Storage = "float32") -> Mo
     with atomic_path(path) as partial:
         partial.write_bytes(model.SerializeToString())
         del model, module
-        loaded = Model(partial)
+        loaded = Model(partial, gpu=False)  # Where torch ran, so that only the file can differ.
         results = loaded.run(**{name: example.numpy() for name, example in inputs.items()})
         for name, wanted in zip(
             export.outputs, [expected] if isinstance(expected, Tensor) else expected, strict=True
@@ -174,10 +174,8 @@ def _metadata(model: onnx.ModelProto, key: str, default: str) -> str:
 
 def read_card(path: Path) -> Card:
     text = _metadata(_parse(path), CARD_KEY, "")
-    try:
+    with naming(path):
         return Card.from_json(text)
-    except UsageError as error:
-        raise UsageError(f"{path}: {error}") from None
 
 
 def read_weights(path: Path) -> dict[str, Tensor]:

@@ -34,7 +34,7 @@ _FREE = ("steps", "epochs", "validate_every", "keep", "storage", "precision")
 
 
 class Loop:
-    def __init__(self, learner: Learner, folder: RunFolder, processes: PartialState, data: str) -> None:
+    def __init__(self, learner: Learner, folder: RunFolder, processes: PartialState, data: Path) -> None:
         self.learner, self.folder, self.processes = learner, folder, processes
         self.recipe, self.task = learner.recipe, learner.task
         self.steps = self.recipe.total_steps(self.task.examples, processes.num_processes)
@@ -43,26 +43,23 @@ class Loop:
             **settings(self.recipe),
             "batch_size": self.recipe.batch_size * processes.num_processes,
         }
-        if self.task.sifts:
-            self.identity["offered_data"] = self.task.fingerprint
-        else:
-            self.identity["data"] = f"{self.task.examples} examples ({self.task.fingerprint or data})"
+        self.data_identity = self.task.data_identity(data)
 
     def resume(self) -> None:
         saved = self.folder.load(self.folder.latest)
-        # A field that a later release adds is absent from older runs, and must not shut them out.
-        free = (*_FREE, "data") if self.task.sifts else _FREE
+        now = self.identity | self.data_identity
+        # Only what the run saved is compared, so a field that a later release adds does not shut it out.
         for name, then in saved["identity"].items():
-            if name not in free and self.identity.get(name) != then:
+            if name not in _FREE and now.get(name, then if name == "data" else None) != then:
                 raise UsageError(
-                    f"{self.folder.path}: the run there has {name} = {then}, not {self.identity.get(name)}. "
-                    "Repeat its command to carry it on, or name another folder with -o."
+                    f"{self.folder.path}: the run there has {name} = {then}, not {now.get(name)}. "
+                    "Repeat its command to carry it on, or name another folder with `output`."
                 )
         try:
             self.learner.restore(saved["learner"])
         except (RuntimeError, KeyError, ValueError):
             raise UsageError(
-                f"{self.folder.path}: the run there has other networks. Name another folder with -o."
+                f"{self.folder.path}: the run there has other networks. Name another folder with `output`."
             ) from None
         self.history = History(**saved["history"])
         self._say(f"carrying on from step {self.history.step} of {self.steps}")
@@ -111,7 +108,7 @@ class Loop:
             row = self._scored()
         if self.recipe.keep == "best" and self.history.scores and self.folder.best.exists():
             best = self.folder.load(self.folder.best)
-            if self._merit(best["scores"]) > self._merit(row):
+            if self._ranking(best["scores"]) > self._ranking(row):
                 weights, row = best["weights"], best["scores"]
         scores = {name: value for name, value in row.items() if name != "step"}
         with self.learner.evaluating(weights):
@@ -143,7 +140,7 @@ class Loop:
         average_over_processes([votes])
         return (votes > 0).tolist()
 
-    def _merit(self, scores: Row) -> float:
+    def _ranking(self, scores: Row) -> float:
         value = scores[self.task.score]
         return -math.inf if math.isnan(value) else value if self.task.higher_is_better else -value
 
@@ -161,14 +158,14 @@ class Loop:
     def _validate(self) -> None:
         if self.processes.is_main_process:
             row = self._scored()
-            if all(self._merit(row) > self._merit(earlier) for earlier in self.history.scores):
+            if all(self._ranking(row) > self._ranking(earlier) for earlier in self.history.scores):
                 self.folder.save(self.folder.best, {"weights": self.learner.weights(), "scores": row})
             self.history.scores.append(row)
 
     def _checkpoint(self) -> None:
         if self.processes.is_main_process:
             state = {
-                "identity": self.identity,
+                "identity": self.identity | self.data_identity,
                 "history": asdict(self.history),
                 "learner": self.learner.state(),
             }

@@ -97,8 +97,8 @@ class Perceptual:
             return Vgg(self.layers, self.network)
         except UsageError as error:
             raise UsageError(
-                f"{error} For VGG16, add: --set losses.perceptual.network=vgg16 "
-                "--set losses.perceptual.layers=relu5_3"
+                f"{error} For VGG16, set the recipe's losses.perceptual.network=vgg16 "
+                "and losses.perceptual.layers=relu5_3."
             ) from None
 
     def __call__(self, vgg: nn.Module, made: Tensor, target: Tensor) -> Tensor:

@@ -3,20 +3,25 @@
 import hashlib
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from muslin.errors import MuslinError, UsageError
-from muslin.model.planes import CHANNELS, bits_of, kind_of
+from muslin.errors import MuslinError, UsageError, naming
+from muslin.model.planes import CHANNELS, bits_of, edge_plane, kind_of
 from muslin.pairs import Pair, find_pairs
-from muslin.pictures import resize
+from muslin.pictures import read_labels, resize, sample_nearest
 
 log = logging.getLogger("muslin.training")
 
 _HELD_OUT = 0.05
 _MOST_VALIDATED = 100
 _SAMPLED_FOR_KIND = 32
+# No grey picture that is meant to be seen stays under this level, and few label sets have more classes.
+_DARK = 64
+# Many label sets mark pixels of no class so.
+_VOID = 255
 _CACHE_BYTES = 2**30
 
 
@@ -46,11 +51,36 @@ def fingerprint(pairs: Sequence[Pair]) -> str:
     return hashlib.sha256(ascii(files).encode()).hexdigest()[:8]
 
 
+def are_label_maps(pairs: Sequence[Pair]) -> bool:
+    """Whether the inputs hold class numbers: as brightness, they would all be nearly black."""
+    largest = []
+    for pair in pairs[:: max(1, len(pairs) // _SAMPLED_FOR_KIND)]:
+        with suppress(MuslinError):
+            pair.read()  # A file that does not open says nothing either way.
+            try:
+                labels = pair.read(input_reader=read_labels)[0]
+            except MuslinError:
+                return False
+            largest.append(labels[labels != _VOID].max(initial=0))
+    return bool(largest) and 0 < max(largest) < (_VOID if pairs[0].labelled else _DARK)
+
+
+def count_classes(pairs: Sequence[Pair]) -> int:
+    """One more than the largest class number in any input."""
+    largest = 0
+    for pair in pairs:
+        with suppress(MuslinError):
+            labels = pair.read(input_reader=read_labels)[0] if pair.side_by_side else read_labels(pair.source)
+            largest = max(largest, int(labels.max()))
+    return largest + 1
+
+
 class PairPictures:
     """Each pair's two pictures at one size. The next pair stands in for one that cannot be read."""
 
-    def __init__(self, pairs: Sequence[Pair], size: tuple[int, int]) -> None:
-        self._pairs, self._size = pairs, size
+    def __init__(self, pairs: Sequence[Pair], size: tuple[int, int], labels: bool = False) -> None:
+        """With `labels`, each input is height x width x 2: the class number, and 1 on an instance's edge."""
+        self._pairs, self._size, self._labels = pairs, size, labels
         self._cache: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._unreadable: set[int] = set()
 
@@ -69,10 +99,21 @@ class PairPictures:
         raise UsageError(f"none of {len(self)} pairs can be read. Mend those that are listed above.")
 
     def _read(self, index: int) -> tuple[np.ndarray, np.ndarray]:
-        source, target = (resize(pixels, self._size) for pixels in self._pairs[index].read())
+        pair = self._pairs[index]
+        source, target = pair.read(input_reader=read_labels if self._labels else None)
+        source = self._with_edges(source, pair.instances) if self._labels else resize(source, self._size)
+        target = resize(target, self._size)
         if (len(self._cache) + 1) * (source.nbytes + target.nbytes) < _CACHE_BYTES:
             self._cache[index] = source, target
         return source, target
+
+    def _with_edges(self, labels: np.ndarray, instances: Path | None) -> np.ndarray:
+        labels = sample_nearest(labels, self._size)
+        if instances is None:
+            return np.dstack([labels, np.zeros_like(labels)])
+        with naming(instances):
+            edges = edge_plane(sample_nearest(read_labels(instances), self._size))[0]
+        return np.dstack([labels, edges.astype(labels.dtype)])
 
     def kinds(self) -> tuple[str, str, int]:
         """The richest kind of input and of target, and the targets' bits, in a sample from across the set."""

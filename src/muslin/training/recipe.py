@@ -2,10 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from muslin.errors import UsageError
 from muslin.model.card import Card
@@ -57,6 +58,10 @@ class Recipe(ABC):
 
     def continuing(self, card: Card) -> "Recipe":
         """The recipe with what it must share with the model that it fine-tunes, such as layer sizes."""
+        return self
+
+    def resuming(self, saved: Mapping[str, Any]) -> "Recipe":
+        """The recipe as it must be to carry on a run that was saved with these settings."""
         return self
 
     def total_steps(self, examples: int, processes: int) -> int:

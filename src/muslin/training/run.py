@@ -53,7 +53,7 @@ class RunFolder:
         with lock:
             if self.model.exists() and not self.latest.exists():
                 raise UsageError(
-                    f"{self.path}: it holds a model.onnx but no run. Name another folder with -o."
+                    f"{self.path}: it holds a model.onnx but no run. Name another folder with `output`."
                 )
             if self.best.exists() and not self.latest.exists():
                 self.load(self.best)  # Other tools use this name too, and their file must not be replaced.
@@ -78,7 +78,7 @@ class RunFolder:
             version = int(content["format_version"])
         except Exception:  # A damaged file fails in as many ways as the unpickler has.
             raise UsageError(
-                f"{path}: this is not a whole Muslin checkpoint. Restore it, or name another folder with -o."
+                f"{path}: this is not a whole Muslin checkpoint. Restore it, or name another `output`."
             ) from None
         if version > FORMAT_VERSION:
             raise UsageError(f"{path}: it has format {version}, from a later Muslin. Upgrade.")

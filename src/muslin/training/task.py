@@ -26,8 +26,6 @@ class Task(ABC):
     """Training examples in one epoch."""
     fingerprint: str = ""
     """Tells this data from other data when a run resumes. Without it, the data's path does."""
-    sifts: bool = False
-    """Whether a model picks the examples from the data. A later release may then pick others."""
     score: str = "l1"
     """The key of `validate()` that picks the best checkpoint."""
     higher_is_better: bool = False
@@ -55,6 +53,10 @@ class Task(ABC):
     @abstractmethod
     def export(self) -> Export:
         """What goes into the model file. The loop adds the recipe and the scores to its card."""
+
+    def data_identity(self, data: Path) -> dict[str, str]:
+        """What must be the same of the data for a run to carry on."""
+        return {"data": f"{self.examples} examples ({self.fingerprint or data.resolve()})"}
 
     def optimizer(self, name: str, default: Optimizer) -> Optimizer:
         return default

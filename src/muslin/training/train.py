@@ -56,9 +56,11 @@ def train(
     if not data.exists():
         raise UsageError(f"{data}: there is no such file or folder. Check the path.")
     if folder.path.is_file() or folder.path.suffix.lower() == ".onnx":
-        raise UsageError(f"-o {output}: a run is a folder, with model.onnx inside. Name a folder.")
+        raise UsageError(f"`output={output}`: a run is a folder, with model.onnx inside. Name a folder.")
     if recipe.start:
         recipe = recipe.continuing(read_card(starting_file(recipe.start)))
+    if folder.latest.exists():
+        recipe = recipe.resuming(folder.load(folder.latest)["identity"])
     processes = join_processes()
     torch.manual_seed(recipe.seed)
     task = recipe.build(data)
@@ -66,7 +68,7 @@ def train(
         resuming = folder.latest.exists()
         if recipe.start and not resuming:
             task.start_from(starting_file(recipe.start))
-        loop = Loop(Learner(recipe, task, processes.device), folder, processes, str(data.resolve()))
+        loop = Loop(Learner(recipe, task, processes.device), folder, processes, data)
         if resuming:
             loop.resume()
         loop.run(deadline)

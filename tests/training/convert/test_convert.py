@@ -154,13 +154,19 @@ def test_stored_statistics_give_pix2pixs_eval_mode(tmp_path):
     ("wrap", "options"),
     [
         (lambda state: {f"module.{key}": value for key, value in state.items()}, {}),
+        (
+            lambda state: {
+                k.replace("conv_block", "block").replace("model", "main"): v for k, v in state.items()
+            },
+            {},
+        ),
         (lambda state: {"epoch": 3, "state_dict": dict(sorted(state.items()))}, {}),
         (
             lambda state: {k: v for k, v in state.items() if "tracked" not in k},
             {"_use_new_zipfile_serialization": False},
         ),
     ],
-    ids=["DataParallel", "wrapped and reordered", "before torch 0.4"],
+    ids=["DataParallel", "other names", "wrapped and reordered", "before torch 0.4"],
 )
 def test_no_way_of_saving_gives_missing_keys(tmp_path, wrap, options):
     network = Parts("batch").resnet(blocks=1)
@@ -173,7 +179,7 @@ def test_no_way_of_saving_gives_missing_keys(tmp_path, wrap, options):
 def test_label_maps_are_asked_about_then_run_with_their_instance_edges(tmp_path, cli):
     network = Parts().resnet(inputs=6, blocks=1)
     checkpoint = saved(network, tmp_path)
-    with pytest.raises(UsageError, match="--input labels"):
+    with pytest.raises(UsageError, match="`input` to labels"):
         muslin.convert(checkpoint, tmp_path)
     model = muslin.convert(checkpoint, tmp_path, input="labels+edges").output
     labels, instances = np.zeros((16, 16), np.uint8), np.full((16, 16), 26001, np.uint16)
@@ -248,3 +254,12 @@ def test_a_checkpoint_that_lacks_any_one_weight_is_refused(tmp_path, layout):
         torch.save({key: value for key, value in state.items() if key != lost}, tmp_path / "a.pth")
         with pytest.raises(MuslinError):
             muslin.convert(tmp_path / "a.pth", tmp_path)
+
+
+@pytest.mark.parametrize("open_it", [muslin.convert, load_model, muslin.pictures.read_rgb])
+def test_a_git_lfs_pointer_is_called_one(tmp_path, open_it):
+    (tmp_path / "a").write_text(
+        f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n"
+    )
+    with pytest.raises(MuslinError, match="git lfs pull"):
+        open_it(tmp_path / "a")

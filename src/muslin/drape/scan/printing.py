@@ -1,6 +1,5 @@
 """The targets as a PDF at true scale."""
 
-
 import numpy as np
 from PIL import Image, ImageDraw
 

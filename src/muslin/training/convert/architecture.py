@@ -1,5 +1,6 @@
 """Tell a generator's architecture from its layers' shapes, and build it with their weights."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -35,18 +36,25 @@ def read_design(layers: Layers, statistics: Statistics) -> tuple[Generator, int,
     if first.shape[2] == 4:
         return UNet(len(first), len(weights) // 2, norm=norm), first.shape[1], last.shape[1]
 
+    modules = list(dict.fromkeys(name.partition(".")[0] for name in weights))
+    coarse = modules[0]
+    if any(not re.fullmatch(rf"{coarse}\d+_[12]", module) for module in modules[1:]):
+        raise MuslinError(f"the order of its modules ({', '.join(modules)}) cannot be told. {_UNKNOWN}")
+    # A residual block's layers lie deeper than the module's own, as model.10.conv_block.1 and model.4.
+    in_blocks = [name for name in weights if name.count(".") > 1]
+
     def count(module: str, in_block: bool) -> int:
-        return sum(name.startswith(module + ".") and ("conv_block" in name) == in_block for name in weights)
+        return sum(name.startswith(module + ".") and (name in in_blocks) == in_block for name in weights)
 
     design = CoarseToFine(
         width=last.shape[1],
-        enhancers=len({name.partition(".")[0] for name in weights}) // 2,
-        downsamplings=max(1, (count("model", in_block=False) - 1) // 2),
-        coarse_blocks=count("model", in_block=True) // 2,
-        fine_blocks=count("model1_2", in_block=True) // 2,
+        enhancers=len(modules) // 2,
+        downsamplings=max(1, (count(coarse, in_block=False) - 1) // 2),
+        coarse_blocks=count(coarse, in_block=True) // 2,
+        fine_blocks=count(f"{coarse}1_2", in_block=True) // 2,
         norm=norm,
         # A block that pads with zeros has no padding layer before its first convolution.
-        block_padding="zeros" if any(name.endswith("conv_block.0") for name in weights) else "reflect",
+        block_padding="zeros" if any(name.endswith(".0") for name in in_blocks) else "reflect",
     )
     if design.multiple > 1024:
         raise MuslinError(f"it halves its picture more than ten times. {_UNKNOWN}")
@@ -57,7 +65,7 @@ def _read_norm(layers: Layers, statistics: Statistics) -> Norm:
     parts = {part for norm in _norms(layers).values() for part in norm}
     if statistics == "stored":
         if "running_mean" not in parts:
-            raise UsageError("the checkpoint has no stored statistics. Leave out --statistics.")
+            raise UsageError("the checkpoint has no stored statistics. Leave out `statistics`.")
         return "batch"
     if "weight" in parts:
         return "instance-affine"  # What a batch norm is while it trains, or tests, on one picture.

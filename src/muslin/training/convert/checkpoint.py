@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from muslin.errors import MuslinError
+from muslin.files import refuse_lfs_pointer
 
 Layers = dict[str, dict[str, Tensor]]
 """Each layer's tensors under its name, in the order that the layers run."""
@@ -17,7 +18,8 @@ Layers = dict[str, dict[str, Tensor]]
 # One ONNX file holds 2 GB.
 MAX_PARAMETERS = 500_000_000
 _WRAPPERS = re.compile(r"^((module|_orig_mod|netG)\.)+")
-_GENERATOR_KEY = re.compile(r"model(\d{1,2}_[12])?(\.(model|conv_block|\d{1,4}))+\.\w+")
+# Modules may have any names, but each layer must be numbered, since only that tells their order.
+_GENERATOR_KEY = re.compile(r"[A-Za-z_]+(\d{1,2}_[12])?(\.([A-Za-z_]+|\d{1,4}))*\.\d{1,4}\.\w+")
 
 
 def read_layers(path: Path) -> Layers:
@@ -50,6 +52,7 @@ def _unpickled(path: Path) -> Any:
     except PermissionError:
         raise
     except Exception:  # A damaged file fails in as many ways as the unpickler has.
+        refuse_lfs_pointer(path)
         raise MuslinError(
             "it is damaged, or holds more than tensors, and Muslin runs no code from a file. "
             "Save it with torch.save(network.state_dict(), path)."
@@ -63,7 +66,7 @@ def _generators(content: Any, depth: int = 0) -> Iterator[dict[str, Tensor]]:
     named = {_WRAPPERS.sub("", str(key)): value for key, value in content.items()}
     if all(_GENERATOR_KEY.fullmatch(key) and _is_plain(value) for key, value in named.items()):
         # A discriminator has such names too, but its first layer is 4x4 and not nested.
-        if "model.0.weight" not in named:
+        if not any(key.partition(".")[2] == "0.weight" for key in named):
             yield named
     elif depth < 2:
         for value in content.values():

@@ -10,19 +10,19 @@ import numpy as np
 import onnx
 import torch
 
-from muslin.errors import MuslinError, UsageError
+from muslin.errors import MuslinError, UsageError, naming
 from muslin.files import DEFAULT_OUTPUT, Input, atomic_path, made_from, plan_outputs
 from muslin.model.card import Card
 from muslin.model.planes import CHANNELS
 from muslin.model.runtime import Model
 from muslin.model.translate import TASK, Conventions, input_planes, pad
-from muslin.pictures import PictureSource, read_native, resize
+from muslin.pictures import PictureSource, resize
 from muslin.training.convert.architecture import Statistics, build_with_weights, read_design
 from muslin.training.convert.checkpoint import read_layers
 from muslin.training.export import Export, export_model
-from muslin.training.faster import compute_in_integers
 from muslin.training.networks.generators import Generator, UNet
 from muslin.training.overrides import part_settings
+from muslin.training.rewrite.integers import compute_in_integers
 from muslin.training.translation import export_generator
 
 InputKind = Literal["grey", "rgb", "rgba", "labels", "labels+edges", "rgb+edges"]
@@ -98,12 +98,12 @@ def _conventions(
             "rgba or rgb+edges" if inputs == 4 else "labels (trained with --no_instance) or labels+edges"
         )
         raise UsageError(
-            f"its shapes cannot tell what its {inputs} input planes mean. Add --input {choices}."
+            f"its shapes cannot tell what its {inputs} input planes mean. Set `input` to {choices}."
         )
     picture, _, edges = (kind or _KINDS[inputs]).partition("+")
     planes = inputs - bool(edges)
     if planes < 1 or CHANNELS.get(picture, planes) != planes:
-        raise UsageError(f"--input {kind} does not fit its {inputs} input planes. Choose another kind.")
+        raise UsageError(f"`input={kind}` does not fit its {inputs} input planes. Choose another kind.")
     classes = planes if picture == "labels" else 0
     return Conventions(
         picture, _KINDS[outputs], None, size, design.multiple, design.smallest, classes, bool(edges)
@@ -114,19 +114,16 @@ def _sample_planes(sample: PictureSource | None, conventions: Conventions) -> np
     rng = np.random.default_rng(0)
     regions = rng.integers(0, conventions.classes or 8, (12, 12)).astype(np.uint16)
     if sample is not None:
-        try:
-            pixels = read_native(sample)
-        except MuslinError as error:
-            raise UsageError(f"--sample: {error}") from None
+        with naming("`sample`", UsageError):
+            pixels = conventions.read(sample)
     elif conventions.classes:
         pixels = regions
     else:
         # Detail at every scale, as in a photo.
         octaves = [resize(rng.normal(0, 0.12, (side, side, 3)), _SAMPLE_SIZE) for side in (4, 12, 32, 96)]
         pixels = (255 * (0.5 + np.sum(octaves, 0)).clip(0, 1)).astype(np.uint8)
-    return pad(input_planes(pixels, regions, conventions, conventions.size or _SAMPLE_SIZE), conventions)[
-        None
-    ]
+    planes = input_planes(pixels, regions, conventions, conventions.size or _SAMPLE_SIZE)
+    return pad(planes, conventions)[None]
 
 
 def _described(design: Generator) -> str:

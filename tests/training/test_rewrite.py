@@ -5,7 +5,8 @@ from torch import nn
 
 from muslin.model import Card, Model
 from muslin.training.export import Export, export_model, load_weights
-from muslin.training.faster import compute_in_integers, multiply_less
+from muslin.training.rewrite.integers import compute_in_integers
+from muslin.training.rewrite.winograd import use_winograd
 
 
 def export_of(layer, rewrite=None):
@@ -16,7 +17,7 @@ def export_of(layer, rewrite=None):
 @pytest.mark.parametrize("padding", ["reflect", "zeros"])
 def test_winograds_form_is_the_convolution_at_even_and_odd_sizes(tmp_path, padding):
     layer = nn.Conv2d(512, 8, 3, padding=1, padding_mode=padding).requires_grad_(False)
-    model = export_model(export_of(layer, multiply_less), tmp_path / "a.onnx")
+    model = export_model(export_of(layer, use_winograd), tmp_path / "a.onnx")
     assert b"DepthToSpace" in model.path.read_bytes()
     for size in ((2, 2), (5, 8), (6, 3)):
         maps = torch.randn(2, 512, *size)

@@ -17,10 +17,11 @@ from muslin.errors import MuslinError, UsageError
 from muslin.garment.finish import on_white
 from muslin.garment.flatten import cut_out_part, flatten_part, look_at
 from muslin.garment.outfit import check_kind, chosen_garment
-from muslin.model import load_model
-from muslin.model.translate import translate
+from muslin.model import Model, load_model
+from muslin.model.translate import Conventions
 from muslin.pairs import Pair
 from muslin.pictures import fit_within, read_grey, read_rgb, resize
+from muslin.tasks import TASKS, translate
 
 MODEL = "model"
 CATALOGUE_WIDTH = 256
@@ -30,7 +31,7 @@ _LARGEST_PAGE = (2048, 2048)
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Prediction:
     source: np.ndarray
     target: np.ndarray
     made: dict[str, np.ndarray]
@@ -63,11 +64,18 @@ def _size(picture: np.ndarray) -> tuple[int, int]:
 
 
 def _translated(pair: Pair, model: Path | None) -> np.ndarray:
-    return translate(pair.read()[0], model)
+    loaded = load_model(model)
+    reader = Conventions.of(loaded).read if _is_generator(loaded) else None
+    return translate(pair.read(input_reader=reader)[0], loaded, instances=pair.instances)
+
+
+def _is_generator(model: Model) -> bool:
+    """Whether it only paints pictures, so that there is no cut-out or surface to score beside them."""
+    return TASKS[model.card.task].subject is None
 
 
 @dataclass(frozen=True)
-class PictureTrials:
+class PicturePredictor:
     """Any picture to any picture, at the target's size."""
 
     model: Path | None
@@ -77,18 +85,18 @@ class PictureTrials:
         target = pair.read(read_rgb)[1]
         return resize(target, self.size or _size(target))
 
-    def trial(self, pair: Pair) -> Trial:
+    def predict(self, pair: Pair) -> Prediction:
         source, target = pair.read(read_rgb)
         size = self.size or _size(target)
         source, target = resize(source, size), resize(target, size)
         made = resize(read_rgb(_translated(pair, self.model)), size)
-        return Trial(
+        return Prediction(
             source, target, {MODEL: made, "input unchanged": source, "blank page": np.full_like(target, 255)}
         )
 
 
 @dataclass(frozen=True)
-class GarmentTrials:
+class GarmentPredictor:
     model: Path | None
     size: tuple[int, int] | None = None
     garment: str | None = None
@@ -96,11 +104,11 @@ class GarmentTrials:
     def target(self, pair: Pair) -> np.ndarray:
         return catalogue_view(pair.read(read_rgb)[1], self.size)
 
-    def trial(self, pair: Pair) -> Trial:
+    def predict(self, pair: Pair) -> Prediction:
         photo, flat = pair.read(read_rgb)
         page = _size(fit_within(flat, _LARGEST_PAGE) if max(flat.shape) > _LARGEST_PAGE[0] else flat)
         blank, refusal = np.full_like(flat, 255), None
-        if load_model(self.model, "flatten").card.task != "flatten":
+        if _is_generator(load_model(self.model, "flatten")):
             made = {MODEL: read_rgb(_translated(pair, self.model))}
         else:
             check_kind(self.garment)
@@ -118,7 +126,7 @@ class GarmentTrials:
         target = catalogue_view(flat, self.size)
         made |= {"input unchanged": photo, "blank page": blank}
         views = {method: catalogue_view(picture, _size(target)) for method, picture in made.items()}
-        return Trial(views["input unchanged"], target, views, refusal)
+        return Prediction(views["input unchanged"], target, views, refusal)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,21 +139,21 @@ class _Drape:
 
 
 @dataclass(frozen=True)
-class DrapeTrials:
+class DrapePredictor:
     model: Path | None
     tester: Tester
 
     def target(self, pair: Pair) -> np.ndarray:
         return self._read(pair).shaded
 
-    def trial(self, pair: Pair) -> Trial:
+    def predict(self, pair: Pair) -> Prediction:
         drape = self._read(pair)
         silhouette = drape.silhouette
         covered = silhouette.coverage() >= 0.5
         skirt = self._skirt(drape, covered)
         surfaces = {"straight skirt": straight_skirt(silhouette)}
         made = {}
-        if load_model(self.model, "fill").card.task == "fill":
+        if not _is_generator(load_model(self.model, "fill")):
             surfaces = {MODEL: fill(silhouette, self.tester, self.model), **surfaces}
         else:
             made[MODEL] = read_grey(translate(drape.source, self.model))
@@ -162,7 +170,7 @@ class DrapeTrials:
             if drape.height_mm is not None
         }
         coefficient = drape_coefficient(silhouette.area_mm2, self.tester)
-        return Trial(
+        return Prediction(
             drape.source, drape.shaded, made, None, skirt, heights, coefficient, silhouette.scale_known
         )
 
@@ -179,7 +187,7 @@ class DrapeTrials:
         )
         skirt = cloth & covered & (reach_mm > self.tester.disk_radius_mm)
         if not skirt.any():
-            raise MuslinError("no cloth lies outside the disk. Check --disk and --mm-per-pixel.")
+            raise MuslinError("no cloth lies outside the disk. Check `disk` and `mm_per_pixel`.")
         return skirt
 
     def _read(self, pair: Pair) -> _Drape:
@@ -208,4 +216,4 @@ class DrapeTrials:
         return _Drape(source, silhouette, view.shaded, (x, y), view.height_mm)
 
 
-Trials = PictureTrials | GarmentTrials | DrapeTrials
+Predictor = PicturePredictor | GarmentPredictor | DrapePredictor
