@@ -5,22 +5,38 @@ PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 # PyPI's torch for Linux brings several gigabytes of CUDA, which only a GPU can use.
 TORCH_INDEX := $(if $(shell command -v nvidia-smi),,--extra-index-url https://download.pytorch.org/whl/cpu)
 
-.PHONY: help demo test lint install develop wheel
+# One thread for each of the processes that share the tests out.
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+LOWEST := build/lowest
+
+.PHONY: help demo test test-all test-lowest lint docs install develop wheel
 
 help:  ## List these tasks
-	@grep -E '^[a-z]+:.*##' Makefile | sed -E 's/:.*## /\t/'
+	@grep -E '^[a-z-]+:.*##' Makefile | sed -E 's/:.*## /\t/'
 
 demo: install  ## Run both jobs and write muslin-out/demo.png
 	$(BIN)/muslin demo
 
-test: develop  ## Run the tests; set MUSLIN_TEST_DATA to include those on real data
-	$(BIN)/pytest
+test: develop  ## Run the quick tests; set MUSLIN_TEST_DATA to include those on real data
+	$(ONE_THREAD) $(BIN)/pytest --numprocesses auto --dist worksteal -m "not slow"
+
+test-all: develop  ## Run every test
+	$(ONE_THREAD) $(BIN)/pytest --numprocesses auto --dist worksteal
+
+test-lowest: develop  ## Run the quick tests of a plain install at the lowest versions that it allows
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[serve]'
+	$(BIN)/uv pip install --quiet --python $(LOWEST) hypothesis openpyxl pytest pytest-xdist requests
+	$(ONE_THREAD) MUSLIN_TEST_DATA= $(LOWEST)/bin/pytest --numprocesses auto --dist worksteal -m "not slow" --plain-install --ignore tests/training
 
 lint: develop  ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/documenting  ## Build the manual as a site in build/site, and check its links
+	$(BIN)/mkdocs build --strict
 
 wheel: develop  ## Build dist/muslin-*.whl
 	$(BIN)/python -m build --wheel
@@ -39,4 +55,8 @@ $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/pip
 $(VENV)/developing: pyproject.toml constraints.txt | $(BIN)/pip
 	$(PIP) --retries 1 --no-deps torch $(TORCH_INDEX)
 	$(PIP) --editable '.[dev]'
+	touch $@
+
+$(VENV)/documenting: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) --editable '.[docs]'
 	touch $@

@@ -21,6 +21,30 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--plain-install", action="store_true", help="Skip the tests that need what it lacks.")
+
+
+def skipped_for_an_extra(report, config):
+    lacking = re.search(
+        r"(No module named '|this needs )(torch|onnx\b|ray|numba|playwright|skimage|transformers|pip)",
+        str(report.longrepr),
+    )
+    if report.failed and lacking and config.getoption("--plain-install"):
+        report.outcome, report.longrepr = "skipped", (report.nodeid, 0, f"it needs {lacking[2]}")
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return skipped_for_an_extra((yield), collector.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return skipped_for_an_extra((yield), item.config)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     """Keep journals and matches out of the user's cache, but leave the hub's downloads where they are."""

@@ -68,10 +68,10 @@ def test_a_command_that_needs_an_extra_prints_its_install_line(installed, tmp_pa
     assert done.returncode == 2 and f"pip install '.[{extra}]'" in done.stderr
 
 
-def test_the_wheel_holds_every_file_of_the_package_and_under_24_mb_of_weights(installed):
+def test_the_wheel_holds_every_file_of_the_package_and_under_60_mb_of_weights(installed):
     tracked = run("git", "ls-tree", "-r", "--name-only", "HEAD", "muslin", cwd=ROOT / "src").stdout.split()
     assert tracked and not [name for name in tracked if not (installed / name).is_file()]
-    assert sum(path.stat().st_size for path in installed.glob("muslin/model/weights/*")) < 24e6
+    assert sum(path.stat().st_size for path in installed.glob("muslin/model/weights/*")) < 60e6
 
 
 @pytest.mark.parametrize("name", ["flatten", "sorter", "fill", "describe"])

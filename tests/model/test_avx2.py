@@ -17,7 +17,9 @@ from muslin.training.export import Export, export_model
 from muslin.training.rewrite.integers import compute_in_integers
 
 QEMU = shutil.which("qemu-x86_64")
-pytestmark = pytest.mark.skipif(not QEMU or platform.machine() != "x86_64", reason="it needs qemu-user on x86")
+pytestmark = pytest.mark.skipif(
+    not QEMU or platform.machine() != "x86_64", reason="it needs qemu-user on x86"
+)
 
 REPLAY = """
 import pickle, sys

@@ -3,10 +3,12 @@ import math
 import pytest
 import torch
 
+from muslin.cli.train import RECIPES
 from muslin.training.batches import batches
 from muslin.training.learner import Learner
 from muslin.training.overrides import settings
 from muslin.training.papers import PIX2PIXHD, TILED_CLOTHES
+from muslin.training.recipe import _NAMED
 from muslin.training.train import resolve_recipe
 
 SMALL_GAN = {"size": (32, 32), "generator.width": 8, "discriminator.width": 4, "precision": "float32"}
@@ -69,3 +71,7 @@ def test_neither_player_learns_from_the_others_loss(negatives, vgg19_file):
 
     unlike = {"losses.feature_matching.weight": 1000, "losses.adversarial.weight": 50}
     torch.testing.assert_close(discriminator_after_a_step({}), discriminator_after_a_step(unlike))
+
+
+def test_the_commands_help_lists_every_recipe():
+    assert sorted(RECIPES) == sorted(_NAMED)

@@ -4,20 +4,21 @@ from typing import Annotated, Any, Literal
 import typer
 
 from muslin.cli.options import Json, Output, parse_size
-from muslin.cli.report import Line, print_line
-from muslin.errors import MuslinError, UsageError
+from muslin.cli.report import Line, print_line, run_and_report
+from muslin.errors import UsageError
 from muslin.files import DEFAULT_OUTPUT
 
 app = typer.Typer()
+
+# The recipes themselves need torch, and the help must not.
+RECIPES = "tiled-clothes pix2pixhd drape-filling pix2pix fill parser sorter flatten describe".split()  # noqa: SIM905
 
 
 @app.command()
 def train(
     recipe: Annotated[
         str,
-        typer.Argument(
-            help="flatten, fill, tiled-clothes, pix2pixhd, drape-filling, pix2pix, or a .toml file."
-        ),
+        typer.Argument(help=f"{', '.join(RECIPES)}, or a .toml file."),
     ],
     pairs: Annotated[Path, typer.Argument(help="The training data.")],
     output: Annotated[Path, typer.Option("-o", "--output", help="The run's folder.")] = DEFAULT_OUTPUT,
@@ -92,26 +93,14 @@ def convert(
 
     from muslin.training.convert import convert
 
-    line: Line = {"input": str(checkpoint)}
-    try:
-        line |= asdict(
+    def work(path: Path) -> Line:
+        return asdict(
             convert(
-                checkpoint,
-                output,
-                size=working_size,
-                input=kind,
-                statistics=statistics,
-                int8=int8,
-                sample=sample,
+                path, output, size=working_size, input=kind, statistics=statistics, int8=int8, sample=sample
             )
         )
-    except UsageError:
-        raise
-    except MuslinError as error:
-        line["error"] = str(error)
-    print_line(line, as_json, _conversion_as_text)
-    if "error" in line:
-        raise typer.Exit(1)
+
+    run_and_report(work, [checkpoint], [checkpoint], as_json=as_json, as_text=_conversion_as_text)
 
 
 def _conversion_as_text(line: Line) -> str:

@@ -24,6 +24,8 @@ from muslin.training.run import RunFolder
 
 @dataclass(frozen=True)
 class Trained:
+    """Where a run stands, and the model file that it has written."""
+
     model: Path
     step: int
     steps: int

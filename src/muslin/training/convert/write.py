@@ -33,6 +33,8 @@ _SAMPLE_SIZE = (256, 256)
 
 @dataclass(frozen=True)
 class Converted:
+    """A converted model's file, and how near its results are to the checkpoint's."""
+
     output: Path
     architecture: str
     parameters: int
@@ -54,8 +56,13 @@ def convert(
 ) -> Converted:
     """Convert a generator's checkpoint into `output`, a folder or an .onnx file.
 
-    With `size`, the model stretches each picture to it, as the original's test script does; otherwise it runs
-    at each picture's own. Both tools test with "picture" `statistics`; "stored" is pix2pix's --eval.
+    The checkpoint is a state dict from pix2pix, CycleGAN or pix2pixHD, and none of its code is run.
+
+    With `size` (width, height), the model stretches each picture to that size, as the original's test script
+    does. Otherwise it runs at each picture's own size. `input` says what the input planes mean, where there
+    are not 1 or 3 of them. `statistics` chooses what batch norm uses: each "picture"'s own, as both tools do
+    by default, or the "stored" ones, as in pix2pix's eval mode. `int8` stores the weights in 8 bits, and
+    the loss is measured on `sample` if you give one.
     """
     checkpoint = Path(checkpoint)
     [path] = plan_outputs([Input(checkpoint, Path(checkpoint.name))], Path(output), (".onnx",))
