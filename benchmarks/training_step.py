@@ -1,0 +1,116 @@
+"""One training step of each paper's networks: Muslin's loop against a plain eager one, in turns.
+
+    python benchmarks/training_step.py [RECIPE...] [--size WxH] [--precision float32]
+
+The plain loop is the one that pix2pix's own code has: float32, torch's default layout, norms and optimiser,
+and one pass through the discriminator for each player. On one CPU thread it counts processor time.
+"""
+
+import argparse
+import copy
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import torch
+from torch import nn
+
+from muslin.files import parse_size
+from muslin.pictures import write_picture
+from muslin.training.learner import Learner
+from muslin.training.networks.layers import InstanceNorm
+from muslin.training.optimizers import Adam
+from muslin.training.processes import compute_type, join_processes
+from muslin.training.train import resolve_recipe
+
+
+class PlainLoop:
+    def __init__(self, task, device):
+        self.task = copy.deepcopy(task)
+        for network in (*self.task.networks.values(), self.task.objective):
+            for module in network.to(device).modules():
+                if isinstance(module, InstanceNorm):
+                    module.__class__ = nn.InstanceNorm2d
+        chosen = task.recipe.optimizer
+        self.optimizers = {
+            name: torch.optim.Adam(network.parameters(), chosen.learning_rate, (chosen.beta1, chosen.beta2))
+            if isinstance(chosen, Adam)
+            else torch.optim.SGD(network.parameters(), chosen.learning_rate)
+            for name, network in self.task.networks.items()
+        }
+
+    def step(self, batch):
+        task, (width, height) = self.task, self.task.recipe.size
+        source, target = batch["input"].contiguous(), batch["target"].contiguous()
+        made = task.generator(source)[..., :height, :width]
+
+        def judged(pictures):
+            condition = [source[..., :height, :width]] * task.recipe.conditional
+            return task.discriminator(torch.cat([*condition, pictures], 1))
+
+        adversarial, *others = task.objective.terms
+        on_real = judged(target)
+        self.update("discriminator", adversarial.of_discriminator(judged(made.detach()), on_real))
+        task.discriminator.requires_grad_(False)
+        on_made = judged(made)
+        arguments = {"FeatureMatching": (on_made, on_real), "Content": (made, target)}
+        arguments["Perceptual"] = (getattr(task.objective, "vgg", None), made, target)
+        terms = [term.weight * term(*arguments[type(term).__name__]) for term in others]
+        self.update("generator", adversarial.of_generator(on_made) + sum(terms))
+        task.discriminator.requires_grad_(True)
+
+    def update(self, name, loss):
+        self.optimizers[name].zero_grad()
+        loss.backward()
+        self.optimizers[name].step()
+
+
+def seconds(device, step, *arguments):
+    clock = time.process_time if device.type == "cpu" and torch.get_num_threads() == 1 else time.perf_counter
+    start = clock()
+    step(*arguments)
+    if device.type != "cpu":
+        torch.accelerator.synchronize()
+    return clock() - start
+
+
+def compare(recipe, data, rounds):
+    device = join_processes().device
+    task = recipe.build(data)
+    plain, learner = PlainLoop(task, device), Learner(recipe, task, device)
+    batch = task.collate([task.example(0, np.random.default_rng(0))])
+    turns = [
+        (seconds(device, plain.step, batch), seconds(device, learner.step, batch, step, 1000))
+        for step in range(1 + rounds)
+    ]
+    theirs, ours = map(median, zip(*turns[1:], strict=True))
+    return f"{compute_type(recipe.precision, device)} | {theirs:.3f} | {ours:.3f} | {theirs / ours:.2f}"
+
+
+def main(recipes, size, precision, rounds):
+    print(
+        "| Recipe | Size | Muslin computes in | Plain loop (s) | Muslin (s) | Ratio |\n|---|---|---|---|---|---|"
+    )
+    for name in recipes:
+        recipe = replace(resolve_recipe(name), precision=precision)
+        recipe = replace(recipe, size=size or recipe.size)
+        shape = (64, 64) if name == "drape-filling" else (64, 64, 3)
+        with tempfile.TemporaryDirectory() as folder:
+            for path in ("A/1", "B/1", "A/2", "B/2"):
+                write_picture(
+                    Path(folder, f"{path}.png"), np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+                )
+            figures = compare(recipe, Path(folder), rounds)
+        print(f"| `{name}` | {recipe.size[0]}x{recipe.size[1]} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("recipes", nargs="*", default=["drape-filling", "pix2pix", "pix2pixhd"])
+    parser.add_argument("--size", type=parse_size, help="in place of each recipe's own")
+    parser.add_argument("--precision", default="auto")
+    parser.add_argument("--rounds", type=int, default=5)
+    main(**vars(parser.parse_args()))
