@@ -8,8 +8,9 @@ TORCH_INDEX := $(if $(shell command -v nvidia-smi),,--extra-index-url https://do
 # One thread for each of the processes that share the tests out.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 LOWEST := build/lowest
+MINUTES ?= 60
 
-.PHONY: help demo test test-all test-lowest lint docs install develop wheel
+.PHONY: help demo test test-all test-lowest lint docs gpu install develop wheel
 
 help:  ## List these tasks
 	@grep -E '^[a-z-]+:.*##' Makefile | sed -E 's/:.*## /\t/'
@@ -37,6 +38,13 @@ lint: develop  ## Check style, types and the direction of imports
 
 docs: $(VENV)/documenting  ## Build the manual as a site in build/site, and check its links
 	$(BIN)/mkdocs build --strict
+
+gpu: develop  ## With CUDA: test it, time it, and train both papers for MINUTES on the garment PAIRS
+	@test -d "$(PAIRS)" || { echo "Name a folder of garment pairs: make gpu PAIRS=folder MINUTES=60"; exit 2; }
+	@$(BIN)/python -c "import torch; exit(not torch.cuda.is_available() and 'Torch finds no CUDA GPU here.')"
+	$(BIN)/pytest -rs tests/training/test_devices.py
+	$(BIN)/python benchmarks/training_step.py drape-filling pix2pix pix2pixhd tiled-clothes
+	$(BIN)/python benchmarks/papers.py "$(PAIRS)" --minutes $(MINUTES)
 
 wheel: develop  ## Build dist/muslin-*.whl
 	$(BIN)/python -m build --wheel

@@ -7,10 +7,13 @@ and one pass through the discriminator for each player. On one CPU thread it cou
 """
 
 import argparse
-import copy
+import os
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import cache, partial
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 
@@ -29,7 +32,7 @@ from muslin.training.train import resolve_recipe
 
 class PlainLoop:
     def __init__(self, task, device):
-        self.task = copy.deepcopy(task)
+        self.task = task
         for network in (*self.task.networks.values(), self.task.objective):
             for module in network.to(device).modules():
                 if isinstance(module, InstanceNorm):
@@ -68,32 +71,43 @@ class PlainLoop:
         self.optimizers[name].step()
 
 
-def seconds(device, step, *arguments):
+@cache
+def prepared(recipe, data, plain):
+    if plain:
+        os.environ["THP_MEM_ALLOC_ENABLE"] = "0"  # Torch's default, which importing muslin.training changes.
+    device, task = join_processes().device, recipe.build(data)
+    task.device = device
+    batch = task.collate([task.example(0, np.random.default_rng(0))])
+    if plain:
+        return device, partial(PlainLoop(task, device).step, batch)
+    return device, partial(Learner(recipe, task, device).step, batch, 0, 1000)
+
+
+def seconds(recipe, data, plain):
+    device, step = prepared(recipe, data, plain)
     clock = time.process_time if device.type == "cpu" and torch.get_num_threads() == 1 else time.perf_counter
     start = clock()
-    step(*arguments)
+    step()
     if device.type != "cpu":
         torch.accelerator.synchronize()
     return clock() - start
 
 
 def compare(recipe, data, rounds):
-    device = join_processes().device
-    task = recipe.build(data)
-    plain, learner = PlainLoop(task, device), Learner(recipe, task, device)
-    batch = task.collate([task.example(0, np.random.default_rng(0))])
-    turns = [
-        (seconds(device, plain.step, batch), seconds(device, learner.step, batch, step, 1000))
-        for step in range(1 + rounds)
-    ]
-    theirs, ours = map(median, zip(*turns[1:], strict=True))
-    return f"{compute_type(recipe.precision, device)} | {theirs:.3f} | {ours:.3f} | {theirs / ours:.2f}"
+    """Each loop has a process of its own, and its first two steps are not timed."""
+    context = get_context("spawn")
+    with ProcessPoolExecutor(1, context) as plain, ProcessPoolExecutor(1, context) as muslin:
+        turns = [
+            [pool.submit(seconds, recipe, data, pool is plain).result() for pool in (plain, muslin)]
+            for _ in range(2 + rounds)
+        ]
+    theirs, ours = map(median, zip(*turns[2:], strict=True))
+    precision = str(compute_type(recipe.precision, join_processes().device)).removeprefix("torch.")
+    return f"{precision} | {theirs:.3f} | {ours:.3f} | {theirs / ours:.2f}"
 
 
 def main(recipes, size, precision, rounds):
-    print(
-        "| Recipe | Size | Muslin computes in | Plain loop (s) | Muslin (s) | Ratio |\n|---|---|---|---|---|---|"
-    )
+    print("| Recipe | Size | Muslin computes in | Plain loop (s) | Muslin (s) | Ratio |\n" + "|---" * 6 + "|")
     for name in recipes:
         recipe = replace(resolve_recipe(name), precision=precision)
         recipe = replace(recipe, size=size or recipe.size)

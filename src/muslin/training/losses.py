@@ -10,7 +10,7 @@ from torch.nn.functional import relu, softplus
 
 from muslin.errors import UsageError
 from muslin.quality.learned import Vgg
-from muslin.training.networks.discriminators import Verdicts
+from muslin.training.networks.discriminators import Pyramid, Verdicts
 from muslin.training.task import Terms
 
 
@@ -133,9 +133,14 @@ class GanLosses(nn.Module):
         on_made: Verdicts = []
         on_real: Verdicts = []
         if discriminator is not None and self.judged:
-            on_made, on_real = (
-                discriminator(pictures if condition is None else torch.cat([condition, pictures], 1))
+            shown = [
+                pictures if condition is None else torch.cat([condition, pictures], 1)
                 for pictures in (made, target)
+            ]
+            on_made, on_real = (
+                discriminator.judge_each(shown)
+                if isinstance(discriminator, Pyramid)
+                else map(discriminator, shown)
             )
         generating: Terms = {}
         judging: Terms = {}

@@ -1,8 +1,10 @@
 """Discriminators. Each returns, for every scale, its feature maps with the logits last."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 
 from muslin.training.networks.layers import Norm, halving, normalisation
@@ -21,7 +23,7 @@ class PatchGan:
     norm: Norm = "instance"
 
     def build(self, channels: int, size: tuple[int, int] | None = None) -> nn.Module:
-        return _Pyramid([self._stages(channels) for _ in range(self.scales)])
+        return Pyramid([self._stages(channels) for _ in range(self.scales)])
 
     def _stages(self, channels: int) -> list[nn.Module]:
         widths = [channels, *(self.width * min(2**depth, 8) for depth in range(self.layers + 1))]
@@ -56,30 +58,47 @@ class WholePicture:
             for depth, (inputs, outputs) in enumerate(pairwise(widths))
         ]
         columns, rows = (-(-side // 2**self.layers) for side in size)
-        dense = nn.Sequential(
+        dense = _Dense(
             nn.Flatten(),
             nn.Linear(widths[-1] * rows * columns, self.hidden),
             nn.LeakyReLU(0.2),
             nn.Linear(self.hidden, 1),
         )
-        return _Pyramid([[*stages, dense]])
+        return Pyramid([[*stages, dense]])
 
 
 Discriminator = PatchGan | WholePicture
 
 
-class _Pyramid(nn.Module):
+class _Dense(nn.Sequential):
+    """Layers so wide that their time goes in reading the weights, not in arithmetic."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        # Casting the weights to half precision would cost more than using them.
+        with torch.autocast(input.device.type, enabled=False):
+            return super().forward(input.float())
+
+
+class Pyramid(nn.Module):
     def __init__(self, scales: list[list[nn.Module]]) -> None:
         super().__init__()
         self.scales = nn.ModuleList(nn.Sequential(*stages) for stages in scales)
         self.halve = halving()
 
     def forward(self, pictures: Tensor) -> Verdicts:
-        verdicts: Verdicts = []
-        for stages in self.scales:
-            pictures = self.halve(pictures) if verdicts else pictures
-            features = [pictures]
+        return self.judge_each([pictures])[0]
+
+    def judge_each(self, batches: Sequence[Tensor]) -> list[Verdicts]:
+        """What a call on each batch gives, with one pass over a dense layer's weights for all of them."""
+        verdicts: list[Verdicts] = [[] for _ in batches]
+        for depth, stages in enumerate(self.scales):
+            batches = [self.halve(pictures) for pictures in batches] if depth else batches
+            features = [batches]
             for stage in stages.children():
-                features.append(stage(features[-1]))
-            verdicts.append(features[1:])
+                if isinstance(stage, _Dense):
+                    features.append(stage(torch.cat(list(features[-1]))).split([len(b) for b in batches]))
+                else:
+                    features.append([stage(maps) for maps in features[-1]])
+            for verdict, maps in zip(verdicts, zip(*features[1:], strict=True), strict=True):
+                verdict.append(list(maps))
         return verdicts
