@@ -167,9 +167,8 @@ def blank(side):
     return file.getvalue()
 
 
-def test_large_pictures_take_turns_while_small_ones_share_the_memory(serving, make_app, held, monkeypatch):
-    monkeypatch.setattr("muslin.web.server.cpu_count", lambda: 4)
-    with serving(make_app(memory_mb=100)) as server, ThreadPoolExecutor(4) as clients:
+def test_large_pictures_take_turns_while_small_ones_share_the_memory(serving, make_app, held):
+    with serving(make_app(workers=4, memory_mb=100)) as server, ThreadPoolExecutor(4) as clients:
         calls = [clients.submit(server.call, "api/measure", blank(side)) for side in (100, 2100)]
         assert eventually(lambda: len(held.arrivals) == 2)
         calls.append(clients.submit(server.call, "api/measure", blank(2100)))

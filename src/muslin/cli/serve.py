@@ -25,6 +25,10 @@ def serve(
     token: Annotated[
         str | None, typer.Option("--token", envvar="MUSLIN_TOKEN", help="What clients must show.")
     ] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option("--workers", metavar="N", min=1, help="Calls at work at once; else one for each core."),
+    ] = None,
     memory_mb: Annotated[
         int, typer.Option("--memory", metavar="MB", min=1, help="For the pictures in work at once.")
     ] = 2000,
@@ -36,4 +40,4 @@ def serve(
     require_extra("serve", "fastapi", "uvicorn", "python_multipart")
     from muslin.web import serve
 
-    serve(libraries or (), host, port, token, memory_mb=memory_mb, log=log)
+    serve(libraries or (), host, port, token, workers=workers, memory_mb=memory_mb, log=log)

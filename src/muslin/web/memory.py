@@ -15,8 +15,8 @@ from muslin.pictures import picture_size
 
 DEFAULT_MEMORY_MB = 2000
 # Peak bytes for each pixel of the costliest call, rounded up, as benchmarks/serve_memory.py measures them.
-_PICTURE_BYTES = 18
-_PAGE_BYTES = 45
+PICTURE_BYTES = 18
+PAGE_BYTES = 45
 
 
 class Memory:
@@ -49,9 +49,9 @@ class Memory:
 async def reserve_memory(request: Request) -> AsyncIterator[None]:
     """A dependency of every route. A call decodes its pictures in turn, so the largest one counts."""
     uploads = [part for _, part in (await request.form()).multi_items() if isinstance(part, UploadFile)]
-    need = _PICTURE_BYTES * max([await run_in_threadpool(_pixels, upload) for upload in uploads], default=0)
+    need = PICTURE_BYTES * max([await run_in_threadpool(_pixels, upload) for upload in uploads], default=0)
     if "size" in request.query_params:
-        need += _PAGE_BYTES * math.prod(parse_size(request.query_params["size"]))
+        need += PAGE_BYTES * math.prod(parse_size(request.query_params["size"]))
     if not need:
         yield
         return

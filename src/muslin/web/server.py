@@ -27,22 +27,27 @@ from muslin.web.strict import refuse_extras
 MIN_TOKEN = 16
 
 _MOST_WORKERS = 8
+_SET_A_TOKEN = f"Set MUSLIN_TOKEN to {MIN_TOKEN} or more letters and digits."
 
 
 def make_app(
     libraries: Iterable[str | os.PathLike[str]] = (),
     token: str | None = None,
     *,
+    workers: int | None = None,
     memory_mb: int = DEFAULT_MEMORY_MB,
 ) -> FastAPI:
     """The ASGI application. With no token, it answers only under a loopback name.
 
-    `memory_mb` bounds the memory of the pictures that are in work at once.
+    `workers` calls are at work at once, by default one for each core and at most eight, and `memory_mb`
+    bounds the memory of their pictures.
     """
     if token is not None and not (len(token) >= MIN_TOKEN and all("!" <= sign <= "~" for sign in token)):
         raise UsageError(
             f"the token is too easy to guess or to garble. Use {MIN_TOKEN} or more letters and digits."
         )
+    if workers is not None and workers < 1:
+        raise UsageError(f"`workers={workers}` would answer no call. Give 1 or more.")
     app = FastAPI(
         title="Muslin",
         version=__version__,
@@ -58,10 +63,11 @@ def make_app(
     app.router.routes += page_routes()
     app.get("/api/health")(status.health)
     public = list(app.routes)
-    for router in (status.router, garments.router, drapes.router, search.router, files.router):
-        _include(app, router)
+    for subject in (status, garments, drapes, search, files):
+        _include(app, subject.router)
+    workers = workers or min(cpu_count(), _MOST_WORKERS)
     # The last one added is the first that a request meets.
-    app.add_middleware(Queue, workers=min(cpu_count(), _MOST_WORKERS), quick=public + status.router.routes)
+    app.add_middleware(Queue, workers=workers, quick=public + status.router.routes)
     app.add_middleware(Guard, token=token, public=public)
     app.add_middleware(RequestLog)
     return app
@@ -83,16 +89,14 @@ def serve(
     port: int = 8000,
     token: str | None = None,
     *,
+    workers: int | None = None,
     memory_mb: int = DEFAULT_MEMORY_MB,
     log: str | os.PathLike[str] | None = None,
 ) -> None:
     """Answer requests until interrupted. Port 0 takes any free one, and each call adds a line to `log`."""
     if not token and not is_loopback(host):
-        raise UsageError(
-            f"`host={host}` lets other machines in, so it needs a token. "
-            f"Set MUSLIN_TOKEN to {MIN_TOKEN} or more letters and digits."
-        )
-    app = make_app(libraries, token or None, memory_mb=memory_mb)
+        raise UsageError(f"`host={host}` lets other machines in, so it needs a token. {_SET_A_TOKEN}")
+    app = make_app(libraries, token or None, workers=workers, memory_mb=memory_mb)
     if log is not None:
         REQUESTS.addHandler(WatchedFileHandler(log, encoding="utf-8"))
         REQUESTS.setLevel(logging.INFO)

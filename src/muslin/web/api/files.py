@@ -21,7 +21,9 @@ def preview(
     side: Annotated[int, Query(ge=16, le=4096, description="The most pixels on either side.")] = 1024,
 ) -> Response:
     """The picture as Muslin reads it, as a JPEG: browsers show neither HEIC nor TIFF."""
-    return as_file(encode_picture(fit_within(read_rgb(picture.file.read(), side), (side, side)), ".jpg"))
+    pixels = read_rgb(picture.file.read(), side)
+    side = min(side, max(pixels.shape[:2]))
+    return as_file(encode_picture(fit_within(pixels, (side, side)), ".jpg"))
 
 
 @router.post("/table", response_class=Response)

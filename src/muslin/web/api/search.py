@@ -42,7 +42,7 @@ def search(
     matches = [
         answers.Match(
             name=match.name,
-            path=match.path and match.path.name.encode(errors="replace").decode(),
+            path=match.path.name.encode(errors="replace").decode() if match.path else None,
             score=round(match.score, 5),
             details=match.details,
             preview=data_url(library.preview(match.id) or b"") if previews else None,
