@@ -5,6 +5,7 @@ import socket
 import threading
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -14,10 +15,11 @@ import requests
 from muslin import Library, Tester, flatten
 from muslin.demo.figure import dressed_figure
 from muslin.drape.outline.silhouette import Silhouette
-from muslin.pictures import encode_picture
+from muslin.pictures import encode_picture, resize
 
 TESTER = Tester(mm_per_pixel=1.5)
 MARKUP = "<img src=x onerror=alert(1)>"
+TITLE = "Cléo relaxed T-shirt in organic cotton with a print of three stripes"
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Served:
 
 
 class Drawn:
-    markup = MARKUP
+    markup, title = MARKUP, TITLE
 
     @staticmethod
     def drape(nodes):
@@ -46,6 +48,12 @@ class Drawn:
         return encode_picture((255 - 255 * Silhouette.from_radii(radii, TESTER).coverage()).astype(np.uint8))
 
     @staticmethod
+    def disk():
+        coverage = Silhouette.from_radii(np.full(360, TESTER.disk_radius_mm), TESTER).coverage()
+        return encode_picture((255 - 255 * coverage).astype(np.uint8))
+
+    @staticmethod
+    @cache
     def photo():
         return encode_picture(dressed_figure())
 
@@ -63,7 +71,10 @@ def libraries(tmp_path_factory):
         rows = f"name,weight,link,note\nnodes-5,120,https://mill.example/5,{MARKUP}\nnodes-6,90,javascript:alert(1),=1+1\n"
         mill.attach(rows.encode())
         flat = flatten(Drawn.photo()).picture
-        shop.index(garments={"other": flat[..., ::-1].copy(), "worn": flat})
+        small = resize(flat, (192, 256))
+        others = {f"other-{shift}": np.roll(small[..., ::-1], 4 * shift, 1) for shift in range(13)}
+        shop.index(garments={**others, "worn": flat})
+        shop.attach(f"name,title,price\nworn,{TITLE},50\nother-1,Plain,150\nother-2,Basic,20\n".encode())
     return folder / "mill", folder / "shop"
 
 

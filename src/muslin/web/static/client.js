@@ -1,58 +1,54 @@
 // Calls to the API.
 
-import { byId, download } from "./parts.js";
+import { redraw, state } from "./state.js";
 
-// The server words its remedies for the command line.
-const IN_PAGE_WORDS = [
-  [/(Give|Pass|Use|Add) --mm-per-pixel.*$/, "Enter the tester's scale."],
-  [/--mm-per-pixel/g, "the scale"],
-  [/--(specimen|disk|garment)\b/g, "the $1"],
-];
+/** No call can succeed until the user acts. The page says so once, and the call is made again afterwards. */
+export class Blocked extends Error {}
 
-export const inPageWords = (text) => text && IN_PAGE_WORDS.reduce((said, swap) => said.replace(...swap), text);
-
-let unlocking = null;
-
-function unlock() {
-  unlocking ??= new Promise((resolve) => {
-    byId("unlock").onclose = () => {
-      sessionStorage.token = byId("token").validity.valid ? byId("token").value.trim() : "";
-      byId("token").value = "";
-      unlocking = null;
-      resolve();
-    };
-    byId("unlock").showModal();
-  });
-  return unlocking;
+function block(reason) {
+  redraw({ blocked: reason });
+  return new Blocked();
 }
 
-async function request(path, options = {}) {
-  const headers = { ...options.headers, ...(sessionStorage.token && { authorization: `Bearer ${sessionStorage.token}` }) };
-  const response = await fetch(`api/${path}`, { ...options, headers }).catch(() => {
-    throw new Error("Muslin does not answer, or the file can no longer be read. Check both, then try again.");
-  });
-  if (response.status === 401) return unlock().then(() => request(path, options));
-  if (!response.ok) {
-    const { error } = await response.json().catch(() => ({ error: `the server answered ${response.status}.` }));
-    throw new Error(inPageWords(error));
+/** `files` maps each form field to a file or a list of them, and `json` is a body in their place. */
+export async function call(verb, { options = {}, files, json, method = files || json ? "POST" : "GET" } = {}) {
+  const { token } = sessionStorage;
+  const headers = { ...(json && { "content-type": "application/json" }), ...(token && { authorization: `Bearer ${token}` }) };
+  const body = files ? await form(files) : JSON.stringify(json);
+  const offline = () => Promise.reject(block("offline"));
+  const response = await fetch(`api/${verb}?${new URLSearchParams(pairs(options))}`, { method, headers, body }).catch(offline);
+  const content = await response.blob().catch(offline);
+  const answer = content.type === "application/json" ? JSON.parse(await content.text()) : content;
+  if (response.ok) return answer;
+  if (response.status === 401 && token === sessionStorage.token) throw block(token ? "wrong token" : "token");
+  if ([401, 408, 503].includes(response.status) && answer.error) {
+    await new Promise((resolve) => setTimeout(resolve, 1000 * response.headers.get("retry-after")));
+    return call(verb, { options, files, json, method });
   }
-  return response.headers.get("content-type") === "application/json" ? response.json() : response.blob();
+  // A proxy answers like this for a server that is down.
+  if (response.status > 500) throw block("offline");
+  throw new Error(answer.error ?? `the server answered with status ${response.status}.`);
 }
 
-export const status = await request("status");
+const pairs = (values) =>
+  Object.entries(values).flatMap(([name, value]) => [value].flat().filter((one) => one != null && one !== "").map((one) => [name, one]));
 
-export async function send(verb, files, options = {}) {
-  if (files.reduce((sum, file) => sum + file.size, 0) > status.max_upload_bytes - 10_000) {
-    throw new Error(`this is over the limit of ${status.max_upload_bytes / 1e6} MB. Save it at a smaller size.`);
+async function form(files) {
+  const [body, parts, limit] = [new FormData(), pairs(files), state.status.max_upload_bytes];
+  if (parts.reduce((sum, [, file]) => sum + file.size + 1000, 0) > limit) {
+    throw new Error(`this is over the limit of ${limit / 1e6} MB. Save the pictures at a smaller size.`);
   }
-  const body = new FormData();
-  for (const file of files) body.append("picture", file);
-  const query = Object.entries(options).flatMap(([name, value]) => [value].flat().map((one) => [name, one]));
-  return request(`${verb}?${new URLSearchParams(query.filter(([, value]) => value))}`, { method: "POST", body });
+  for (const [name, file] of parts) {
+    // Else a file that has gone would look like a lost connection.
+    await file.slice(0, 1).arrayBuffer().catch(() => {
+      throw new Error("the file has been moved or changed. Remove it here, and add it again.");
+    });
+    body.append(name, file, file.name || "picture");
+  }
+  return body.keys().next().done ? undefined : body;
 }
 
-/** The server writes the file, since it knows how to keep a spreadsheet from running text. */
-export async function downloadTable(name, rows) {
-  const headers = { "content-type": "application/json" };
-  download(name, await request("table", { method: "POST", headers, body: JSON.stringify(rows) }));
+export function blobOf(dataUrl) {
+  const [, type, content] = dataUrl.split(/[:;]base64,|^data:/);
+  return new Blob([Uint8Array.from(atob(content), (sign) => sign.charCodeAt(0))], { type });
 }

@@ -1,272 +1,96 @@
-// The page's state, and what it shows of a garment, a drape and their matches.
+// The whole page, drawn anew from the state after every change.
 
-import { downloadTable, inPageWords, send, status } from "./client.js";
-import { button, byId, capitalised, download, element, message, pairs, panel, picture, show } from "./parts.js";
-import { viewer } from "./viewer.js";
+import { drapes } from "./drapes.js";
+import { garments } from "./garments.js";
+import { refreshStatus, resume, schedule } from "./jobs.js";
+import { chosenLibrary, matches } from "./matches.js";
+import { alert, blobUrls, button, modal, note, submitting, toggle } from "./parts.js";
+import { addDemo, addDropped, adder, addFiles, list, thumbnail, undoBar } from "./pictures.js";
+import { current, redraw, start, state, update } from "./state.js";
+import { h, render } from "./view.js";
 
-const WORDS = {
-  garments: {
-    drop: "Add photos of dressed people",
-    title: "From a photo to the catalogue",
-    steps: ["Add a photo of someone who wears the garment.", "Pick the garment, and see it laid flat.", "Find it, and its look-alikes, in your catalogue."],
-  },
-  fabrics: {
-    drop: "Add drape silhouettes",
-    title: "From a silhouette to the fabric",
-    steps: ["Add a drape tester's picture, taken from above.", "Read its drape coefficient, and turn it in 3D.", "Find the fabrics that drape alike."],
-  },
-};
-const INDICATORS = [
-  ["drape_coefficient", "Drape coefficient", 3],
-  ["nodes", "Nodes", 0],
-  ["node_amplitude_mm", "Node amplitude", 1, " mm"],
-  ["node_angle_deg", "Node angle", 0, "\u00b0"],
-  ["fold_depth_index", "Fold depth index", 2],
-  ["drape_distance_ratio", "Drape distance ratio", 2],
-  ["mean_radius_mm", "Mean radius", 1, " mm"],
-  ["circularity", "Circularity", 2],
-  ["bending_length_mm", "Bending length, about", 0, " mm"],
-];
-const WORN_AS = { trousers: "bottom", jeans: "bottom", skirt: "bottom", dress: "dress" };
-const [PAGE_OF_MATCHES, MOST_MATCHES] = [12, 192];
+const TABS = { garments, fabrics: drapes };
 
-// Each tab keeps its own pictures and conditions.
-const tabs = Object.fromEntries(Object.keys(WORDS).map((kind) => [kind, { kind, items: [], item: null, where: [] }]));
-let tab;
-let top = PAGE_OF_MATCHES;
-
-const library = () => status.libraries.find(({ name }) => name === byId("library").value);
-const stem = (item) => item.file.name.replace(/\.[^.]*$/, "");
-const tester = () => Object.fromEntries([...new FormData(byId("tester"))].map(([name, value]) => [name, value.trim().replace(",", ".")]));
-const wornAs = (garment) => WORN_AS[garment.category] ?? "top";
-
-function openTab(kind) {
-  tab = tabs[kind];
-  for (const other of Object.keys(tabs)) byId(other).ariaPressed = String(other === kind);
-  byId("drop-title").textContent = WORDS[kind].drop;
-  byId("welcome-title").textContent = WORDS[kind].title;
-  byId("welcome-steps").replaceChildren(...WORDS[kind].steps.map((step) => element("li", {}, step)));
-  byId("tester").hidden = kind !== "fabrics";
-  const own = status.libraries.filter((one) => one.kind === kind);
-  byId("library").replaceChildren(
-    ...own.map(({ name, entries }) => new Option(`${name} (${entries.toLocaleString()} pictures)`, name, false, name === tab.library)),
-  );
-  openLibrary();
-}
-
-function openLibrary() {
-  const { name, columns = [], tester: own } = library() ?? {};
-  if (name !== tab.library) {
-    Object.assign(tab, { library: name, where: [] });
-    const fields = byId("tester").elements;
-    if (own) [fields.specimen.value, fields.disk.value, fields.mm_per_pixel.value] = [own.specimen_mm, own.disk_mm, own.mm_per_pixel];
-  }
-  byId("filter").elements.column.replaceChildren(...[...new Set([...columns, "name"])].map((column) => new Option(column, column)));
-  refresh();
-}
-
-// One at a time, so that a large drop does not fill the server's queue.
-let previews = Promise.resolve();
-
-function add(files) {
-  const items = [...files].map((file) => ({ file, garment: 0 }));
-  if (!items.length) return;
-  for (const item of items) {
-    item.preview = previews.then(() => send("preview", [item.file])).then((blob) => (item.url = URL.createObjectURL(blob)));
-    previews = item.preview.then(showStrip, () => {});
-  }
-  tab.items.push(...items);
-  tab.item = items[0];
-  refresh();
-}
-
-function forget(item) {
-  tab.items = tab.items.filter((other) => other !== item);
-  if (tab.item === item) tab.item = tab.items[0];
-  URL.revokeObjectURL(item.url);
-  refresh();
-}
-
-function refresh() {
-  top = PAGE_OF_MATCHES;
-  byId("trouble").hidden = true;
-  byId("welcome").hidden = Boolean(tab.item);
-  byId("result").hidden = !tab.item;
-  byId("search").hidden = !tab.item || !library();
-  byId("no-library").hidden = !tab.item || Boolean(library());
-  showStrip();
-  if (!tab.item) return;
-  show(byId("result"), () => (tab.kind === "garments" ? garmentResult(tab.item) : drapeResult(tab.item)));
-  showMatches();
-}
-
-function showStrip() {
-  const choose = (item) => {
-    tab.item = item;
-    refresh();
-  };
-  byId("strip").replaceChildren(
-    ...tab.items.map((item) => {
-      const { name } = item.file;
-      const face = item.url ? picture(item.url, name) : name;
-      return element("li", {},
-        button(face, () => choose(item), { className: "pick", title: name, ariaCurrent: String(item === tab.item) }),
-        button("\u00d7", () => forget(item), { className: "forget", ariaLabel: `Remove ${name}` }),
-      );
-    }),
-  );
-}
-
-function outfit(item) {
-  item.outfit ??= send("flatten", [item.file], { garment: "all" }).then(({ garments }) => garments);
-  item.outfit.catch(() => (item.outfit = null));
-  return item.outfit;
-}
-
-async function garmentResult(item) {
-  const before = panel(picture(await item.preview, "The photo"), "Photo");
-  const title = element("h2", {}, item.file.name);
-  const garments = await outfit(item).catch((error) => error);
-  if (garments instanceof Error) {
-    return [element("div", { className: "bar" }, title), message("error", garments.message), element("div", { className: "panels" }, before)];
-  }
-  const choices = garments.map(({ category }, place) =>
-    button(capitalised(category), () => refresh((item.garment = place)), { ariaPressed: String(place === item.garment) }),
-  );
-  const flat = garments[item.garment];
-  const save = button("Download", () => download(`${stem(item)}-${flat.category}.png`, flat.picture));
-  return [
-    element("div", { className: "bar" }, title, ...choices),
-    element("div", { className: "panels" }, before, panel(picture(flat.picture, `The ${flat.category}, laid flat`), "Flat", save)),
-  ];
-}
-
-async function drapeResult(item) {
-  const options = tester();
-  const [measured, filled] = await Promise.all([
-    send("measure", [item.file], { ...options, annotate: true }),
-    send("fill", [item.file], { ...options, mesh: true }),
-  ]);
-  const saveMesh = reporting(async () => download(`${stem(item)}.glb`, await send("fill", [item.file], { ...options, format: "glb" })));
-  const known = INDICATORS.filter(([key]) => measured[key] != null);
-  return [
-    element("div", { className: "bar" },
-      element("h2", {}, item.file.name),
-      button("Download all measurements", reporting(downloadMeasurements), { className: "end" }),
+const header = () =>
+  h("header",
+    h("h1", h("img", { src: "icon.svg", alt: "", width: 28, height: 28 }), "Muslin"),
+    h("nav", { ariaLabel: "What the pictures show" },
+      Object.entries(TABS).map(([kind, { label }]) => toggle(label, kind === state.kind, () => update(state, { kind }))),
     ),
-    message("note", inPageWords(measured.note)),
-    element("div", { className: "panels drape" },
-      panel(picture(measured.annotated, "The silhouette, with its nodes"), "Silhouette",
-        button("Download", () => download(`${stem(item)}-measured.png`, measured.annotated))),
-      panel(picture(filled.picture, "The shaded drape", "shaded"), "Shaded",
-        button("Download", () => download(`${stem(item)}-shaded.png`, filled.picture))),
-      panel(viewer(filled.mesh), "3D, drag to turn", button("Download", saveMesh)),
-      element("div", { className: "indicators" },
-        pairs(known.map(([key, label, digits, unit = ""]) => [label, measured[key].toFixed(digits) + unit]))),
-    ),
-  ];
-}
-
-async function downloadMeasurements() {
-  const [options, rows] = [tester(), []];
-  for (const { file } of [...tab.items]) {
-    const { fourier = [], annotated, ...line } = await send("measure", [file], options).catch(({ message }) => ({ error: message }));
-    rows.push({ input: file.name, ...line, ...Object.fromEntries(fourier.map((term, order) => [`fourier_${order + 1}`, term])) });
-  }
-  await downloadTable("measurements.csv", rows);
-}
-
-/** The files and options that search for what is chosen. */
-async function query({ kind, item, items }) {
-  if (kind === "fabrics") return [(byId("together").checked ? items : [item]).map(({ file }) => file), tester()];
-  await item.preview;
-  const garments = await outfit(item).catch(() => null);
-  if (!garments) return [[item.file], { raw: true }];
-  const chosen = garments[item.garment];
-  if (garments.find((other) => wornAs(other) === wornAs(chosen)) === chosen) return [[item.file], { garment: wornAs(chosen) }];
-  // "Top" cannot tell a jacket from the shirt beneath it, but their flat pictures can.
-  const bytes = Uint8Array.from(atob(chosen.picture.split(",")[1]), (sign) => sign.charCodeAt(0));
-  return [[new File([bytes], "flat.png")], {}];
-}
-
-function showMatches() {
-  if (!library()) return;
-  const { kind, item, items, where } = tab;
-  byId("together-label").hidden = kind !== "fabrics" || items.length < 2;
-  byId("conditions").replaceChildren(
-    ...where.map((condition) =>
-      button(`${condition.label} \u00d7`, () => showMatches((tab.where = where.filter((other) => other !== condition))), {
-        ariaLabel: `Remove the filter: ${condition.label}`,
-      }),
-    ),
+    h("a", { href: "api.html" }, "API"),
   );
-  const asked = { library: library().name, top, previews: true, where: where.map(({ text }) => text) };
-  const found = query(tab).then(async ([files, options]) => ({
-    ...(await send("search", files, { ...options, ...asked })),
-    ...(options.raw && { note: "These are the nearest to the whole picture." }),
-  }));
-  byId("save-matches").onclick = reporting(async () => {
-    const rows = (await found).matches.map(({ name, path, score, details }, place) => ({
-      "match rank": place + 1, "match name": name, "match score": score, "match path": path, ...details,
-    }));
-    await downloadTable(`${stem(item)}-matches.csv`, rows);
+
+const welcome = ({ title, steps, demo }) =>
+  h("section", { id: "welcome" },
+    h("h2", title),
+    h("ol", steps.map((step) => h("li", step))),
+    button("Try the demo's picture", addDemo(demo), { className: "primary" }),
+    h("p.hint", "The server keeps no picture. This browser keeps them until you remove them."),
+  );
+
+const troubles = () =>
+  h("div.troubles",
+    state.blocked === "offline" && alert("Muslin does not answer. Check that it is running.", button("Try again", resume)),
+    alert(state.trouble, button("Dismiss", () => redraw({ trouble: null }))),
+    undoBar(),
+  );
+
+function unlock() {
+  const onsubmit = submitting(({ token }) => {
+    sessionStorage.token = token.value.trim();
+    resume();
   });
-  show(byId("matches"), async () => {
-    const { matches, note } = await found;
-    const hasMore = matches.length === asked.top && asked.top < MOST_MATCHES;
-    return [
-      message("note", matches.length ? inPageWords(note) : "Nothing in this library meets the filters."),
-      element("ol", { className: `gallery ${kind}` }, ...matches.map(card)),
-      hasMore && button("Show more", () => showMatches((top *= 2)), { className: "more" }),
-    ];
-  });
+  const form = () =>
+    h("form", { onsubmit },
+      h("h2", "This server needs its token"),
+      state.blocked === "wrong token" ? alert("That token is wrong. Check it, and enter it again.") : h("p", "Ask whoever started it."),
+      h("div.bar",
+        h("input", { name: "token", type: "password", autocomplete: "off", ariaLabel: "Token", pattern: "\\s*[!-~]+\\s*", required: true }),
+        h("button.primary", "Continue"),
+      ),
+    );
+  return modal("unlock", Boolean(state.blocked?.endsWith("token")), form, { onclose: () => redraw() });
 }
 
-function card({ name, path, score, details, preview }) {
-  const cell = (text) =>
-    /^https?:\/\//i.test(text)
-      ? element("a", { href: text, title: text, target: "_blank", rel: "noreferrer" }, "Open")
-      : element("span", { title: text }, text);
-  const told = Object.entries(details).filter(([, text]) => text !== name && text !== path?.split(/[\\/]/).pop());
-  return element("li", { title: path ?? "" },
-    panel(picture(preview, ""),
-      element("strong", {}, name),
-      element("span", { className: "score", title: "Likeness: higher is closer" }, score.toFixed(2)),
-      pairs(told.map(([column, text]) => [column, cell(text)])),
+function workspace() {
+  state.kind ??= state.status.libraries[0]?.kind ?? "garments";
+  const own = TABS[state.kind];
+  // Calls are made in the order of asking: first what is in view, then both batches.
+  const [result, found] = [current() && own.result(), matches(own.query)];
+  for (const [kind, { pictures }] of Object.entries(state.tabs)) {
+    for (const picture of pictures) [thumbnail, TABS[kind].work].forEach((job) => job(picture));
+  }
+  return h("div.layout", { key: state.kind },
+    h("aside", { ariaLabel: "Pictures and settings" }, adder(own.add), own.settings(chosenLibrary()), list(own.describe)),
+    h("main",
+      note(...Object.values(state.status.unavailable)),
+      current() ? [own.batch(), result] : welcome(own),
+      found,
     ),
   );
 }
 
-/** The same action, but a failure shows on the page. */
-function reporting(action) {
-  return () =>
-    action().catch((error) => {
-      Object.assign(byId("trouble"), { hidden: false, textContent: capitalised(error.message) }).scrollIntoView();
-    });
+function draw() {
+  const content = state.status && workspace();
+  render(document.body, header(), content || h("main"), h("footer", troubles()), unlock());
+  blobUrls.sweep(URL.revokeObjectURL);
+  schedule();
+  const target = state.focus && document.getElementById(state.focus);
+  if (!target) return;
+  state.focus = null;
+  target.focus();
 }
 
-for (const kind of Object.keys(tabs)) byId(kind).onclick = () => openTab(kind);
-byId("library").onchange = openLibrary;
-byId("tester").onchange = refresh;
-byId("together").onchange = showMatches;
-byId("files").onchange = ({ target }) => {
-  add(target.files);
-  target.value = "";
-};
-byId("filter").onsubmit = (event) => {
-  event.preventDefault();
-  const { column, sign, value } = event.target.elements;
-  const label = `${column.value} ${sign.selectedOptions[0].text} ${value.value}`;
-  tab.where = [...tab.where, { label, text: `${column.value} ${sign.value} ${value.value}` }];
-  value.value = "";
-  showMatches();
-};
-document.addEventListener("paste", (event) => add(event.clipboardData.files));
+document.addEventListener("paste", (event) => addFiles(event.clipboardData.files));
 for (const name of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(name, (event) => {
     event.preventDefault();
     document.body.classList.toggle("dragging", name === "dragover");
-    if (name === "drop") add(event.dataTransfer.files);
+    if (name === "drop") addDropped(event.dataTransfer);
   });
 }
-openTab(status.libraries[0]?.kind ?? "garments");
+// Whatever the user turns to comes before a focus that still waits for its element.
+for (const name of ["pointerdown", "keydown"]) document.addEventListener(name, () => (state.focus = null));
+window.addEventListener("focus", () => state.blocked || refreshStatus());
+await start(draw);
+await refreshStatus();

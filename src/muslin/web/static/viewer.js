@@ -1,16 +1,23 @@
 // A drape in 3D, to turn by dragging or with the arrow keys.
 // It is drawn pixel by pixel, since lab computers and remote desktops often have no WebGL.
 
-import { element } from "./parts.js";
+import { h } from "./view.js";
 
 const SIDE = 640;
 const CLOTH = [150, 166, 222];
 const LIGHT = [-0.4, 0.5, 0.77];
 
-export function viewer({ vertices, faces }) {
-  const canvas = element("canvas", {
-    width: SIDE, height: SIDE, tabIndex: 0, role: "img", ariaLabel: "The drape in 3D. Drag, or use the arrow keys, to turn it.",
-  });
+const shown = new WeakMap();
+
+export function viewer(mesh) {
+  const rendered = (canvas) => shown.get(canvas) === mesh || attach(canvas, mesh);
+  const ariaLabel = "The drape in 3D. Drag, or use the arrow keys, to turn it.";
+  return h("canvas", { width: SIDE, height: SIDE, tabIndex: 0, role: "img", ariaLabel, title: "Drag to turn it", rendered });
+}
+
+function attach(canvas, mesh) {
+  const { vertices, faces } = mesh;
+  shown.set(canvas, mesh);
   const normals = smoothNormals(vertices, faces);
   let [turn, tilt, due] = [0, 1.0, false];
 
@@ -33,7 +40,6 @@ export function viewer({ vertices, faces }) {
     return !step;
   };
   draw(canvas, vertices, faces, normals, turn, tilt);
-  return canvas;
 }
 
 function smoothNormals(vertices, faces) {
