@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.spatial import cKDTree
 
-from muslin.drape.simulate import kernels
 from muslin.drape.simulate.sheet import Sheet
 
 GAP_MM = 4.0
@@ -54,6 +53,8 @@ class Contact:
         return np.concatenate([a, b, inside]), np.concatenate([apart, -apart, out]), np.concatenate(depths)
 
     def push(self, points: np.ndarray, gradient: np.ndarray, band: np.ndarray) -> None:
+        from muslin.drape.simulate import kernels
+
         probes, directions, depths = self.overlaps(points)
         spoke, step = np.divmod(self.kept[probes], len(self.steps))
         controls = self.spokes[spoke, :, None] * self.sheet.outwards.count + self.steps[step, None, :]

@@ -54,7 +54,7 @@ class Fabric:
         """Stretch and shear stiffness over weight per area, which is all of them that a drape feels."""
         per_weight = 1e6 / (self.weight_gsm * GRAVITY)
         shear = (
-            self.shear_n_per_m * per_weight if self.shear_n_per_m else _usual_shear_mm(self.bending_length_mm)
+            self.shear_n_per_m * per_weight if self.shear_n_per_m else usual_shear_mm(self.bending_length_mm)
         )
         return (
             self.stretch_n_per_m * per_weight if self.stretch_n_per_m else _STRETCH_PER_SHEAR * shear,
@@ -87,13 +87,13 @@ def random_fabric(rng: np.random.Generator, quantile: float | None = None) -> Fa
     logs = np.array([warp_over_weft / 2, -warp_over_weft / 2, bias_over_both])
     warp, weft, bias = (length * np.exp(logs - logs.mean())).round(2).tolist()
     weight = round(float(np.clip(rng.lognormal(np.log(180), 0.7), 25, 800)), 1)
-    shear = _usual_shear_mm(length) * np.exp(np.clip(rng.normal(0, 0.7), -1.4, 1.4)) * weight * GRAVITY / 1e6
+    shear = usual_shear_mm(length) * np.exp(np.clip(rng.normal(0, 0.7), -1.4, 1.4)) * weight * GRAVITY / 1e6
     stretch = shear * np.exp(rng.uniform(np.log(5), np.log(50)))
     bias = max(bias, round(1.1 * least_bias_mm(warp, weft), 2))
     return Fabric(warp, weft, bias, weight, float(f"{shear:.3g}"), float(f"{stretch:.3g}"))
 
 
-def _usual_shear_mm(bending_length_mm: float) -> float:
+def usual_shear_mm(bending_length_mm: float) -> float:
     # Yarns that slide easily make a fabric limp in shear as well as in bending.
     return 20_000 * (bending_length_mm / USUAL_BENDING_LENGTH_MM) ** 2.7
 

@@ -8,7 +8,6 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg.lapack import dpbtrf, dpbtrs
 
-from muslin.drape.simulate import kernels
 from muslin.drape.simulate.sheet import Sheet
 
 # Adds further forces, at the given control points, to the gradient and the band.
@@ -28,6 +27,8 @@ class Shell:
         heaviness: np.ndarray | float = 1.0,
         unloaded: np.ndarray | None = None,
     ) -> None:
+        from muslin.drape.simulate import kernels
+
         self.sheet = sheet
         areas = sheet.areas_mm2[..., None]
         stretch, shear = membrane_mm
@@ -60,6 +61,8 @@ class Shell:
         The tensions are unknowns of their own: a straight step along a turning yarn stretches it, and
         taking that passing stretch for tension would allow only tiny steps.
         """
+        from muslin.drape.simulate import kernels
+
         sheet = self.sheet
         points = start.reshape(-1, 3).copy()
         tensions = np.zeros_like(self.moduli)
