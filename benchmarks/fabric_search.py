@@ -1,6 +1,6 @@
 """How often a drape finds its own fabric: odd specimens against even ones, then the reverse.
 
-python benchmarks/fabric_search.py SILHOUETTES --mm-per-pixel 1.396 [--model FILL_MODEL]
+python benchmarks/fabric_search.py SILHOUETTES --mm-per-pixel 1.396
 
 SILHOUETTES holds FABRIC/specimen-NUMBER-CAPTURE.jpg, of a 300 mm specimen on a 180 mm disk.
 """
@@ -8,13 +8,12 @@ SILHOUETTES holds FABRIC/specimen-NUMBER-CAPTURE.jpg, of a 300 mm specimen on a 
 import argparse
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 import muslin
-from muslin.drape.describe import describe, hem_statistics
+from muslin.drape.describe import describe, hem_statistics, surface_statistics
 from muslin.drape.indicators import indicators
-from muslin.drape.match import FabricModel, FabricRanker
+from muslin.drape.match import LIKE_DISTANCE, FabricModel, FabricRanker
 from muslin.drape.outline.silhouette import find_silhouette
 from muslin.pictures import read_grey
 
@@ -27,22 +26,6 @@ CLASSIC = (
     "fold_depth_index",
     "drape_distance_ratio",
 )
-
-
-def shading_statistics(filled):
-    """A filled picture, whatever its rotation: its area, its greys, and the spectra of three rings."""
-    silhouette, picture = filled.silhouette, filled.picture.astype(np.float32)
-    disk = silhouette.tester.disk_radius_mm
-    angles = np.linspace(0, 2 * np.pi, 360, endpoint=False)
-    radii = (
-        disk + np.outer(np.linspace(0.1, 0.85, 9), silhouette.radii_mm() - disk)
-    ) / silhouette.mm_per_pixel
-    x, y = silhouette.centre[0] + radii * np.cos(angles), silhouette.centre[1] - radii * np.sin(angles)
-    skirt = cv2.remap(picture, x.astype(np.float32), y.astype(np.float32), cv2.INTER_LINEAR)
-    power = np.abs(np.fft.rfft(skirt.reshape(3, 3, -1).mean(axis=1))) ** 2
-    bands = np.add.reduceat(power[:, :40], [0, 2, 4, 6, 9, 13, 19, 27], axis=1) ** 0.25
-    cloth = np.count_nonzero(picture) * silhouette.mm_per_pixel**2
-    return np.array([cloth, *np.quantile(skirt, (0.03, 0.15, 0.5, 0.85, 0.97)), *bands.ravel()])
 
 
 def nearest_capture(vectors, fabric):
@@ -58,7 +41,7 @@ def adapted(vectors, fabric):
     means = np.array([vectors[fabric == number].mean(axis=0) for number in range(fabric.max() + 1)])
     unit = (vectors - means[fabric]).std(axis=0) + 1e-9
     model = FabricModel(vectors / unit, fabric)
-    return lambda queries: model.log_likelihoods(queries / unit)[0]
+    return lambda queries: model.log_likelihoods(queries / unit)
 
 
 def as_shipped(vectors, fabric):
@@ -83,11 +66,37 @@ def ranks(vectors, method, fabric, specimen, asked=None):
     return np.array(single), np.array(together)
 
 
+def best_scores(vectors, fabric, specimen, size, one_specimen):
+    """The best score of captures whose fabric is in a random library of that size, and of those left out."""
+    rng, count, held, left_out = np.random.default_rng(size), fabric.max() + 1, [], []
+    for absent, parity, _ in np.ndindex(count, 2, 3):
+        chosen = rng.choice(np.delete(np.arange(count), absent), size, replace=False)
+        stored = np.isin(fabric, chosen) & (specimen % 2 == parity) & ((specimen <= 2) | (not one_specimen))
+        scores = as_shipped(vectors[stored], fabric[stored])
+        for own in rng.choice(chosen, 4):
+            held.append(scores(rng.choice(vectors[(fabric == own) & (specimen % 2 != parity)])).max())
+            left_out.append(scores(rng.choice(vectors[fabric == absent])).max())
+    return np.array(held), np.array(left_out)
+
+
+def print_calibration(vectors, fabric, specimen):
+    print("\n| Library | Score under 0.5: its fabric is there | Its fabric is left out |\n|---|---|---|")
+    all_held = []
+    for size, one_specimen in ((1, True), (1, False), (4, True), (4, False), (fabric.max(), False)):
+        held, left_out = best_scores(vectors, fabric, specimen, size, one_specimen)
+        all_held += list(held)
+        stored = "one specimen" if one_specimen else "half the specimens"
+        print(
+            f"| {size} fabrics, {stored} each | {np.mean(held < 0.5):.0%} | {np.mean(left_out < 0.5):.0%} |"
+        )
+    tenth = np.quantile(all_held, 0.1)
+    print(f"Nine in ten lie within a distance of {LIKE_DISTANCE * np.sqrt(1 / tenth - 1):.2f}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("silhouettes", type=Path)
     parser.add_argument("--mm-per-pixel", type=float, required=True)
-    parser.add_argument("--model", help="a fill model in place of the shipped one")
     arguments = parser.parse_args()
     paths = sorted(arguments.silhouettes.glob("*/specimen-*"))
     fabric = np.unique([path.parent.name for path in paths], return_inverse=True)[1]
@@ -98,14 +107,14 @@ def main():
         [[getattr(found, name) or 0 for name in CLASSIC] for found in map(indicators, shadows)]
     )
     hem = np.array([hem_statistics(shadow) for shadow in shadows])
-    shading = np.array([shading_statistics(muslin.fill(shadow, model=arguments.model)) for shadow in shadows])
+    shading = np.array([surface_statistics(shadow) for shadow in shadows])
     shipped = np.array([describe(shadow) for shadow in shadows])
     hard = np.array([describe(read_grey(path) > 127, tester) for path in paths])
     methods = {
         "Drape coefficient, nearest capture": (classic[:, :1], nearest_capture),
         "Drape coefficient": (classic[:, :1], adapted),
         "Classic indicators": (classic, adapted),
-        "Statistics of the filled picture": (shading, adapted),
+        "Statistics of the filled surface": (shading, adapted),
         "Statistics of the silhouette": (hem, adapted),
         "Both together": (np.hstack([hem, shading]), adapted),
         "`muslin search`": (shipped, as_shipped),
@@ -119,6 +128,7 @@ def main():
         figures = (single == 1, single <= 3, 1 / single, together == 1)
         print(f"| {name} | " + " | ".join(f"{np.mean(values):.3f}" for values in figures) + " |")
     print(f"{len(single)} captures, {len(together)} specimens, {fabric.max() + 1} fabrics")
+    print_calibration(shipped, fabric, specimen)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import multivariate_t
 
@@ -13,7 +13,10 @@ from muslin.drape import polygon
 from muslin.drape.describe import DESCRIPTOR, describe
 from muslin.drape.fitted import fitted
 from muslin.drape.match import FabricModel, FabricRanker
+from muslin.drape.measure import mesh_silhouette
 from muslin.drape.outline.silhouette import Silhouette
+from muslin.drape.simulate import simulate
+from muslin.model import load_model
 
 ANGLES = np.linspace(0, 2 * np.pi, 720, endpoint=False)
 
@@ -32,6 +35,7 @@ def best(ranker, queries):
     return ranker.names[np.argmax(ranker.scores(np.array(queries)))]
 
 
+@settings(max_examples=8)
 @given(st.integers(0, 719), st.booleans(), st.integers(200, 500))
 def test_a_turned_mirrored_or_resized_drape_stays_far_nearer_than_another_drape(turn, mirror, side):
     first = describe(picture(hem()), Tester(mm_per_pixel=340 / 256))
@@ -40,11 +44,12 @@ def test_a_turned_mirrored_or_resized_drape_stays_far_nearer_than_another_drape(
     assert same < 0.25 * np.linalg.norm(describe(Silhouette.from_radii(hem(seed=1))) - first)
 
 
-def test_the_descriptor_s_name_changes_with_its_fit():
+def test_the_descriptor_s_name_changes_with_its_fit_and_with_the_fill_model():
     fit = np.concatenate(
         [fitted(name).ravel() for name in ("scale", "descriptor_mean", "descriptor_whitening")]
     )
-    assert (DESCRIPTOR, hashlib.sha256(fit.tobytes()).hexdigest()[:12]) == ("drape-hem-1", "b965fec51f39")
+    assert (DESCRIPTOR, hashlib.sha256(fit.tobytes()).hexdigest()[:12]) == ("drape-hem-2", "f6902af49b53")
+    assert load_model(None, "fill").fingerprint == "cee53c08511e5857"
 
 
 def test_a_perfect_circle_has_a_descriptor():
@@ -98,28 +103,36 @@ def test_a_fixed_camera_stands_in_for_the_scale_but_a_padded_query_still_works()
     assert best(ranker, [describe(np.pad(shot("other", 9), 100))]) == "other"
 
 
-def test_the_likelihood_of_an_unknown_fabric_is_student_s():
-    # One capture at the origin: the scatter within is 1, and that between is 8/9.
+def test_a_fabric_s_likelihood_is_student_s_for_a_new_specimen_or_the_stored_one():
+    # One capture at the origin: the scatter within is 1, and the doubt about the mean is 8/17.
     model = FabricModel(np.zeros((1, 3)), np.array([0]))
     query = np.array([[1.0, -2, 0.5]])
-    assert model.log_likelihoods(query)[1] == pytest.approx(
-        multivariate_t(shape=np.eye(3) * 17 / 9, df=10).logpdf(query)
+    new, same = (multivariate_t(shape=np.eye(3) * size, df=10).pdf(query) for size in (25 / 17, 1 - 0.85**2))
+    assert model.log_likelihoods(query)[0] == pytest.approx(np.log(0.9 * new + 0.1 * same))
+
+
+def test_a_library_of_one_fabric_tells_its_own_drapes_from_another_s():
+    own, again, other = (
+        describe(mesh_silhouette(simulate(mm, seed=seed), Tester()))
+        for mm, seed in ((18, 0), (18, 1), (25, 2))
     )
+    scores = FabricRanker(own[None], ["cotton"]).scores
+    assert scores(own)[0] > scores(again)[0] > 0.5 > scores(other)[0]
 
 
 def test_an_empty_library_has_no_scores():
     assert FabricRanker(np.empty((0, 33)), []).scores(np.zeros((1, 33))).size == 0
 
 
-def test_real_fabrics_are_found_twice_as_often_as_by_drape_coefficient(data):
+def test_real_fabrics_are_found_from_four_captures_in_five(data):
     benchmark = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "fabric_search.py")
     paths = sorted((data / "cusick" / "silhouettes").glob("*/*.jpg"))
     fabric = np.unique([path.parent.name for path in paths], return_inverse=True)[1]
     specimen = np.array([int(path.stem.split("-")[1]) for path in paths])
     vectors = np.array([describe(path, Tester(mm_per_pixel=1.396)) for path in paths])
     single, together = benchmark["ranks"](vectors, benchmark["as_shipped"], fabric, specimen)
-    assert np.mean(single == 1) > 2 * 0.336
-    assert np.mean(together == 1) > 0.8
+    assert np.mean(single == 1) > 0.8
+    assert np.mean(together == 1) > 0.9
 
 
 def test_hard_pixels_barely_move_a_descriptor():

@@ -62,7 +62,7 @@ def test_a_flat_specimen_has_no_nodes_and_only_a_least_bending_length():
     found = muslin.measure(picture(wavy(mean=150, depth=0), 2) > 127, Tester(mm_per_pixel=2))
     assert (found.nodes, found.node_angle_deg, found.fold_depth_index) == (0, None, 0)
     assert found.circularity == pytest.approx(1, abs=0.005)
-    assert found.bending_length_low_mm > 30
+    assert found.bending_length_low_mm > 25
     assert found.bending_length_mm is found.bending_length_high_mm is None
 
 
@@ -82,7 +82,8 @@ def test_indicators_ignore_rotation_mirror_scale_and_place(turn, mirror, mm_per_
 def test_without_a_scale_only_what_needs_none_is_reported():
     line = muslin.measure(picture(wavy())).as_line()
     assert line["nodes"] == 6 and line["node_amplitude_ratio"] == pytest.approx(0.1, abs=0.001)
-    assert all(line[key] is None for key in line if key.endswith("_mm") or key == "drape_coefficient")
+    assert {key for key in line if key.endswith("_mm") and line[key]} == {"specimen_mm", "disk_mm"}
+    assert line["drape_coefficient"] is None
     assert "`mm_per_pixel`" in line["note"]
 
 

@@ -75,7 +75,7 @@ def test_what_cannot_be_told_is_asked_for_by_name(tmp_path):
         read_mesh(in_thirds)
     assert_is_wavy(Mesh(read_mesh(in_thirds, Tester(100, 60)).vertices * 3, WAVY.faces))
     ball = trimesh.creation.icosphere(radius=100)
-    with pytest.raises(MuslinError, match="`up`"):
+    with pytest.raises(MuslinError, match="`up=z`"):
         read_mesh(save(tmp_path / "b.ply", ball.vertices, ball.faces))
     assert len(read_mesh(tmp_path / "b.ply", up="y").faces) == len(ball.faces)
 

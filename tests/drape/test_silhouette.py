@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from muslin import MuslinError, Tester, UsageError
 from muslin.drape import polygon
-from muslin.drape.outline.silhouette import Silhouette, find_silhouette, with_reference
+from muslin.drape.outline.reference import with_reference
+from muslin.drape.outline.silhouette import Silhouette, find_silhouette
 from muslin.drape.render import render
 from muslin.drape.simulate import simulate
 from muslin.drape.tester import drape_coefficient
@@ -216,6 +217,26 @@ def test_coverage_is_the_exact_share_of_each_pixel():
     exact = np.outer([0, 1, 0.75, 0], [0, 0.75, 1, 0.5, 0])
     for outline in (square, square[::-1]):
         assert polygon.coverage(outline, (5, 4)) == pytest.approx(exact, abs=0.01)
+
+
+@given(st.integers(0, 99))
+def test_a_mask_holds_the_pixels_that_opencv_finds_inside(seed):
+    outline = polygon.from_radii(np.random.default_rng(seed).uniform(3, 12, 15)) + (8.3, 6.1)
+    inside = [
+        cv2.pointPolygonTest(outline.astype(np.float32), (x, y), False) > 0 for y, x in np.ndindex(14, 17)
+    ]
+    assert polygon.mask(outline, (17, 14)).ravel().tolist() == inside
+
+
+@pytest.mark.parametrize(
+    ("shape", "scale", "cause"),
+    [((128, 18), 1.1, "11 mm beyond the 300 mm specimen"), ((110, 18), 0.85, "12 mm inside the edge")],
+)
+def test_a_hem_that_cannot_be_is_refused_though_its_area_could(shape, scale, cause):
+    picture = star(mean=shape[0], depth=shape[1])
+    assert 0 < drape_coefficient(np.sum(1 - picture / 255) * scale**2, MM) < 1
+    with pytest.raises(MuslinError, match=cause):
+        find_silhouette(picture, Tester(mm_per_pixel=scale))
 
 
 def test_radii_take_the_outermost_crossing_of_a_leaning_fold():

@@ -13,12 +13,17 @@ from muslin.pictures import read_rgb, resize
 _SIDE = 720
 _CAPTION = 64
 _OUTLINE, _NODE, _TROUGH, _GUIDE = (230, 80, 0), (200, 30, 90), (0, 110, 200), (0, 140, 110)
+_TRACED = (70, 70, 70)
 
 
 def annotate(source: DrapeSource, measurement: Measurement) -> np.ndarray:
-    """An RGB picture of the traced outline, its nodes and troughs, the disk and the flat specimen."""
+    """An RGB picture of the traced outline, its nodes and troughs, the disk and the flat specimen.
+
+    Where a camera was taken out, the outline in the photo is grey and the true one orange.
+    """
     silhouette = measurement.silhouette
     middle = polygon.centroid(silhouette.outline)
+    is_drawn = isinstance(source, Silhouette) or names_a_mesh(source)
     reach_px = max(
         np.abs(silhouette.outline - middle).max(),
         silhouette.tester.specimen_radius_mm / silhouette.mm_per_pixel,
@@ -28,12 +33,11 @@ def annotate(source: DrapeSource, measurement: Measurement) -> np.ndarray:
     def placed(points: np.ndarray) -> np.ndarray:
         return (points - middle) * zoom + _SIDE / 2
 
-    if isinstance(source, Silhouette) or names_a_mesh(source):
-        pixels = read_rgb(1 - silhouette.coverage())
-    else:
-        pixels = read_rgb(source)  # type: ignore[arg-type]
+    pixels = read_rgb(1 - silhouette.coverage() if is_drawn else source)  # type: ignore[arg-type]
     page = np.full((_SIDE + _CAPTION, _SIDE, 3), 255, np.uint8)
     page[:_SIDE] = _zoomed(pixels, middle, zoom) // 2 + 128
+    if silhouette.camera and silhouette.traced is not None and not is_drawn:
+        _draw(page, placed(silhouette.traced), _TRACED, 2)
     _draw(page, placed(silhouette.outline), _OUTLINE, 2)
     if silhouette.scale_known:
         for radius_mm in (silhouette.tester.disk_radius_mm, silhouette.tester.specimen_radius_mm):
@@ -76,5 +80,5 @@ def _caption(measurement: Measurement) -> str:
         return f"{nodes}; no scale, so no drape coefficient"
     return (
         f"Drape coefficient {measurement.drape_coefficient:.3f}, {nodes}, "
-        f"amplitude {measurement.node_amplitude_mm:.1f} mm"
+        f"amplitude {measurement.node_amplitude_mm:.1f} mm{' (doubtful)' if measurement.doubtful else ''}"
     )

@@ -1,8 +1,7 @@
 """Fill a drape's silhouette: predict its surface, for the one renderer to shade."""
 
-import numpy as np
-
 from muslin.drape import polygon
+from muslin.drape.outline.scale import ratios
 from muslin.drape.outline.silhouette import Silhouette, find_silhouette
 from muslin.drape.skirt import Filled
 from muslin.drape.tester import CUSICK, Tester
@@ -12,19 +11,11 @@ from muslin.pictures import PictureSource
 RAYS = 384
 
 
-def network_inputs(radii_mm: np.ndarray, tester: Tester) -> dict[str, np.ndarray]:
-    """An outline and its tester as pure ratios, so that one model serves every size."""
-    return {
-        "reach": ((radii_mm - tester.disk_radius_mm) / tester.overhang_mm).astype(np.float32),
-        "disk": np.array([tester.disk_mm / tester.specimen_mm], np.float32),
-    }
-
-
 def fill(source: PictureSource | Silhouette, tester: Tester = CUSICK, model: ModelSource = None) -> Filled:
     """The shaded picture, heights and mesh of the drape in a silhouette or a tester's photo."""
     network = load_model(model, "fill", tasks=("fill",))
     silhouette = find_silhouette(source, tester)
-    inputs = network_inputs(silhouette.radii_mm(RAYS), silhouette.tester)
+    inputs = ratios(silhouette.radii_mm(RAYS), silhouette.tester)
     outputs = network.run(**{name: value[None] for name, value in inputs.items()})
     overhang_mm = silhouette.tester.overhang_mm
     x, y = outputs["offset"][0] * overhang_mm

@@ -22,6 +22,11 @@ _OTHER_FRAMING_CHANCE = 0.1
 _FRAMING_RANGE = 100
 _STEADY_FRAMING = 2.5
 _NATS_PER_SCORE = 10
+# Fabrics differ along the descriptor's first few axes. The others mostly add noise to a distance.
+_TELLING_AXES = 6
+LIKE_DISTANCE = 2.15
+"""The mean square distance that scores 0.5. Nine in ten real captures lie within it of a library that holds
+their fabric; benchmarks/fabric_search.py finds that by leaving whole fabrics out."""
 
 
 class FabricRanker:
@@ -31,6 +36,7 @@ class FabricRanker:
         places: dict[str, int] = {}
         fabric = np.array([places.setdefault(name, len(places)) for name in names], int)
         self.names = list(places)
+        self._telling, self._fabric = vectors[:, :-1][:, :_TELLING_AXES].astype(float), fabric
         self._by_shape = FabricModel(vectors[:, :-1], fabric) if places else None
         self._with_framing = (
             FabricModel(vectors, fabric) if _is_framed_alike(vectors[:, -1], fabric) else None
@@ -39,18 +45,30 @@ class FabricRanker:
     def scores(self, queries: np.ndarray) -> np.ndarray:
         """One score for each of `names`, for one capture or for several of one specimen.
 
-        It runs from 0 to 1, and is 0.5 where that fabric explains the drape no better than an unknown one.
+        It runs from 0 to 1. The likeliest fabric scores over 0.5 if the drape is as near to it as another
+        specimen of it would be, whatever else the library holds. The others score less, by their likelihood.
         """
         if self._by_shape is None:
             return np.empty(0)
         queries = np.atleast_2d(queries)
-        known, unknown = self._by_shape.log_likelihoods(queries[:, :-1])
+        likelihoods = self._by_shape.log_likelihoods(queries[:, :-1])
         if self._with_framing and queries[:, -1].all():
             alike, other = np.log(1 - _OTHER_FRAMING_CHANCE), np.log(_OTHER_FRAMING_CHANCE / _FRAMING_RANGE)
-            framed_known, framed_unknown = self._with_framing.log_likelihoods(queries)
-            known = np.logaddexp(framed_known + alike, known + other)
-            unknown = np.logaddexp(framed_unknown + alike, unknown + other)
-        return 1 / (1 + np.exp((unknown - known) / _NATS_PER_SCORE))
+            likelihoods = np.logaddexp(
+                self._with_framing.log_likelihoods(queries) + alike, likelihoods + other
+            )
+        odds = (LIKE_DISTANCE / max(self._distance(queries, int(likelihoods.argmax())), 1e-3)) ** 2
+        odds = odds * np.exp((likelihoods - likelihoods.max()) / _NATS_PER_SCORE)
+        return odds / (1 + odds)
+
+    def _distance(self, queries: np.ndarray, fabric: int) -> float:
+        """The mean square, in units of the scatter, from that fabric or from one of its own captures."""
+        stored = self._telling[self._fabric == fabric]
+        asked = queries[:, : stored.shape[1]].mean(axis=0)
+        variance = (1 + 1 / len(queries)) / 2 + 2 / (len(stored) + 1)
+        from_mean = np.mean((asked - stored.mean(axis=0)) ** 2) / variance
+        from_capture = np.mean((asked - stored) ** 2, axis=1).min() / (1 - _SAME_SPECIMEN_LIKENESS**2)
+        return float(min(from_mean, from_capture))
 
 
 class FabricModel:
@@ -87,8 +105,8 @@ class FabricModel:
         self._specimen_squares = np.einsum("ij,ij->i", self._specimens, self._specimens)
         self._fabric, self._counts = fabric, counts
 
-    def log_likelihoods(self, queries: np.ndarray) -> tuple[np.ndarray, float]:
-        """Of one specimen's captures: under each fabric, and under a fabric that is not in the library."""
+    def log_likelihoods(self, queries: np.ndarray) -> np.ndarray:
+        """Of one specimen's captures, under each fabric."""
         points = (queries - self._centre) @ self._axes
         mean = points.mean(axis=0)
         # However many captures there are, half of the scatter is the specimen's own.
@@ -110,11 +128,9 @@ class FabricModel:
             self._counts
         )
 
-        known = np.logaddexp(
+        return np.logaddexp(
             new_specimen + np.log(1 - _SAME_SPECIMEN_CHANCE), same_specimen + np.log(_SAME_SPECIMEN_CHANCE)
         )
-        anywhere = noise + self._between
-        return known, float(self._student(np.sum(mean**2 / anywhere), np.log(anywhere).sum()))
 
     def _student(self, squares: np.ndarray, log_determinant: np.ndarray) -> np.ndarray:
         dimensions = len(self._between)

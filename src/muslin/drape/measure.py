@@ -10,7 +10,7 @@ import numpy as np
 
 from muslin.drape.indicators import Indicators, indicators
 from muslin.drape.mesh import Mesh, read_mesh
-from muslin.drape.outline.silhouette import HOW_TO_SCALE, Silhouette, check_coefficient, find_silhouette
+from muslin.drape.outline.silhouette import Silhouette, check_coefficient, find_silhouette
 from muslin.drape.render import top_view
 from muslin.drape.stiffness import bending_length_mm
 from muslin.drape.tester import CUSICK, Tester
@@ -19,7 +19,6 @@ from muslin.pictures import PictureSource
 
 DrapeSource = PictureSource | Mesh | Silhouette
 
-NO_SCALE = f"there is no scale, so the drape coefficient and all lengths are left out. {HOW_TO_SCALE}"
 _MESH_VIEW = (800, 800)
 
 
@@ -29,8 +28,17 @@ class Measurement(Indicators):
     """An estimate from simulated fabrics that drape like this one."""
     bending_length_low_mm: float | None
     bending_length_high_mm: float | None
-    """With the low end, an interval that holds the true value for 90% of simulated fabrics."""
+    """With the low end, an interval meant to hold 90% of instruments' readings of real cloth."""
+    specimen_mm: float
+    disk_mm: float
     mm_per_pixel: float | None
+    camera_distance_mm: float | None
+    camera_tilt_deg: float | None
+    """Of the camera that was taken out, if one was: from the lens to the disk's centre, and off its axis."""
+    warp_angle_deg: float | None
+    """The cover disk's arrow, anticlockwise from the picture's right."""
+    doubtful: bool
+    """Whether the outline should be checked by eye. The note says why."""
     note: str | None
     silhouette: Silhouette = field(repr=False, compare=False)
 
@@ -54,15 +62,21 @@ def measure(
         source = mesh_silhouette(read_mesh(source, tester, unit, up), tester)  # type: ignore[arg-type]
     silhouette = find_silhouette(source, tester)  # type: ignore[arg-type]
     found = indicators(silhouette)
-    coefficient = found.drape_coefficient
+    coefficient, camera = found.drape_coefficient, silhouette.camera
     lengths = (None, None, None) if coefficient is None else bending_length_mm(coefficient, silhouette.tester)
     return Measurement(
         **vars(found),
         bending_length_mm=lengths[0],
         bending_length_low_mm=lengths[1],
         bending_length_high_mm=lengths[2],
+        specimen_mm=silhouette.tester.specimen_mm,
+        disk_mm=silhouette.tester.disk_mm,
         mm_per_pixel=silhouette.mm_per_pixel if silhouette.scale_known and not is_mesh else None,
-        note=None if silhouette.scale_known else NO_SCALE,
+        camera_distance_mm=camera.distance_mm if camera else None,
+        camera_tilt_deg=round(camera.tilt_deg, 1) if camera else None,
+        warp_angle_deg=silhouette.warp_angle_deg,
+        doubtful=bool(silhouette.doubts),
+        note=silhouette.note_with("the drape coefficient and all lengths are left out."),
         silhouette=silhouette,
     )
 

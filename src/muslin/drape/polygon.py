@@ -4,8 +4,13 @@ import cv2
 import numpy as np
 
 
+def rolled(rows: np.ndarray, shift: int) -> np.ndarray:
+    """np.roll along the first axis, without its overhead, which is most of the cost for one outline."""
+    return np.concatenate([rows[-shift:], rows[:-shift]])
+
+
 def _crossings(outline: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    following = np.roll(outline, -1, axis=0)
+    following = rolled(outline, -1)
     return outline[:, 0] * following[:, 1] - outline[:, 1] * following[:, 0], following
 
 
@@ -24,7 +29,7 @@ def centroid(outline: np.ndarray) -> np.ndarray:
 
 
 def _steps(outline: np.ndarray) -> np.ndarray:
-    return np.hypot(*(np.roll(outline, -1, axis=0) - outline).T)
+    return np.hypot(*(rolled(outline, -1) - outline).T)
 
 
 def perimeter(outline: np.ndarray) -> float:
@@ -33,8 +38,8 @@ def perimeter(outline: np.ndarray) -> float:
 
 def turns(outline: np.ndarray) -> np.ndarray:
     """The change of heading at each point, in radians: positive where the outline is convex."""
-    steps = (np.roll(outline, -1, axis=0) - outline) @ (1, 1j)
-    return np.angle(steps * np.roll(steps, 1).conj()) * np.sign(signed_area(outline))
+    steps = (rolled(outline, -1) - outline) @ (1, 1j)
+    return np.angle(steps * rolled(steps, 1).conj()) * np.sign(signed_area(outline))
 
 
 def resampled(outline: np.ndarray, spacing: float) -> np.ndarray:
@@ -58,13 +63,12 @@ def radii(outline: np.ndarray, count: int) -> np.ndarray:
     Where a fold leans over, so that a ray meets the outline more than once, the outermost counts.
     """
     step = 2 * np.pi / count
-    following = np.roll(outline, -1, axis=0)
+    following = rolled(outline, -1)
     start = np.arctan2(outline[:, 1], outline[:, 0]) / step
-    end = start + (np.roll(start, -1) - start + count / 2) % count - count / 2
+    end = start + (rolled(start, -1) - start + count / 2) % count - count / 2
     first = np.ceil(np.minimum(start, end) - 1e-9).astype(int)
     crossed = np.floor(np.maximum(start, end) + 1e-9).astype(int) - first + 1
-    side = np.repeat(np.arange(len(outline)), crossed)
-    ray = first[side] + np.arange(len(side)) - np.repeat(np.cumsum(crossed) - crossed, crossed)
+    side, ray = _spread(first, crossed)
     a, along = outline[side], (following - outline)[side]
     across = np.cos(ray * step) * along[:, 1] - np.sin(ray * step) * along[:, 0]
     reach = np.divide(
@@ -85,7 +89,7 @@ def coverage(outline: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     width, height = size
     # Each short piece of outline adds its rise to all pixels on its right; a running sum does that at once.
     points = resampled(outline, 0.125) + 0.5
-    following = np.roll(points, -1, axis=0)
+    following = rolled(points, -1)
     low, high = np.minimum(points[:, 1], following[:, 1]), np.maximum(points[:, 1], following[:, 1])
     sign = np.sign(points[:, 1] - following[:, 1]) * np.sign(signed_area(outline))
     x = np.clip((points[:, 0] + following[:, 0]) / 2, 0, width)
@@ -101,3 +105,37 @@ def coverage(outline: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     inside[inside < 1e-3] = 0
     inside[inside > 1 - 1e-3] = 1
     return np.ascontiguousarray(inside)
+
+
+def mask(outline: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """1 for each pixel whose centre lies inside and 0 elsewhere, as uint8, on a picture of `size`."""
+    width, height = size
+    following = rolled(outline, -1)
+    start, end = (np.ceil(points[:, 1]).clip(0, height).astype(int) for points in (outline, following))
+    side, row = _spread(np.minimum(start, end), np.abs(end - start))
+    (x, y), (dx, dy) = outline[side].T, (following - outline)[side].T
+    column = np.ceil(x + (row - y) * dx / dy).clip(0, width).astype(int)
+    # Read row by row, the picture changes between outside and inside at each crossing.
+    runs = np.diff(np.sort(row * width + column), prepend=0, append=width * height)
+    return np.repeat(np.arange(len(runs)).astype(np.uint8) & 1, runs).reshape(height, width)
+
+
+def _spread(first: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each side that crosses so many lines from a first one: the side's number, and each line's."""
+    side = np.repeat(np.arange(len(first)), counts)
+    return side, (first - np.cumsum(counts) + counts)[side] + np.arange(len(side))
+
+
+def turned(outline: np.ndarray, degrees: float) -> np.ndarray:
+    """About the origin, from x towards y."""
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    return outline @ np.array([[cos, sin], [-sin, cos]])
+
+
+def inscribed_radius(outline: np.ndarray) -> float:
+    """That of the largest circle inside, to about a four-hundredth of the outline's width."""
+    zoom = 400 / np.ptp(outline, axis=0).max()
+    inside = coverage((outline - outline.min(axis=0)) * zoom + 1, (404, 404)) > 0.5
+    return float(
+        cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE).max() / zoom
+    )

@@ -96,10 +96,10 @@ class Filled:
 
     def _placed(self, painted: np.ndarray) -> np.ndarray:
         (left, top), (width, height) = self._box
-        covered = polygon.coverage(self.silhouette.outline - (left, top), (width, height)) >= 0.5
+        covered = polygon.mask(self.silhouette.outline - (left, top), (width, height))
         page = np.zeros(self.silhouette.size[::-1], painted.dtype)
-        np.copyto(
-            page[top : top + height, left : left + width], cv2.resize(painted, (width, height)), where=covered
+        cv2.copyTo(
+            cv2.resize(painted, (width, height)), covered, page[top : top + height, left : left + width]
         )
         return page
 

@@ -3,7 +3,7 @@
 import math
 import os
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from muslin.errors import MuslinError, UsageError
 
@@ -127,9 +127,9 @@ def make_tester(
     reference = specimen_picture if disk_picture is None else disk_picture
     if reference is None:
         return tester
-    from muslin.drape.outline.silhouette import with_reference
+    from muslin.drape.outline.reference import with_reference
 
-    shows = "specimen" if disk_picture is None else "disk"
+    shows: Literal["disk", "specimen"] = "specimen" if disk_picture is None else "disk"
     try:
         return with_reference(tester, reference, shows)
     except MuslinError as error:

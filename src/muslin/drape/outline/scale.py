@@ -41,3 +41,11 @@ def scale_terms(radii_px: np.ndarray, tester: Tester) -> np.ndarray:
         [1, logs.min(), logs.max(), *np.quantile(logs, (0.15, 0.85)), folds, pitch * folds, span]
     )
     return span * np.outer(plain, plain)[np.triu_indices(len(plain))]
+
+
+def ratios(radii_mm: np.ndarray, tester: Tester) -> dict[str, np.ndarray]:
+    """An outline and its tester with the scale taken out, so that one network serves every size."""
+    return {
+        "reach": ((radii_mm - tester.disk_radius_mm) / tester.overhang_mm).astype(np.float32),
+        "disk": np.array([tester.disk_mm / tester.specimen_mm], np.float32),
+    }

@@ -11,8 +11,9 @@ import numpy as np
 
 from muslin.drape import polygon
 from muslin.drape.dataset import SETTINGS_FILE, DataSet, DrapePair, read_dataset
-from muslin.drape.fill import RAYS, network_inputs
+from muslin.drape.fill import RAYS
 from muslin.drape.mesh import Mesh
+from muslin.drape.outline.scale import ratios
 from muslin.drape.render import picture_scale, top_view
 from muslin.drape.skirt import sample_rays
 from muslin.drape.tester import Tester
@@ -135,7 +136,7 @@ def example(drape: Surveyed, rng: np.random.Generator, noise: float = 1.0) -> Ex
     if rng.random() < 0.3:
         seen *= 1 + rng.normal(0, 0.015 * noise)
     return {
-        **network_inputs(seen, tester),
+        **ratios(seen, tester),
         "drop": surface[..., 0],
         "normal_z": surface[..., 1],
         "area": (area / area.mean()).astype(np.float32),

@@ -14,7 +14,7 @@ _STRIDE = 4
 _FINE_WIDTH = 48
 
 
-def _wrapped(x: Tensor, by: int) -> Tensor:
+def wrapped(x: Tensor, by: int) -> Tensor:
     """The last axis continued round the circle at both ends."""
     if x.ndim == 4 and x.requires_grad and not torch.jit.is_tracing():
         # Slicing in the channels-last order keeps the gradients in that order, which saves a third of a step.
@@ -23,7 +23,7 @@ def _wrapped(x: Tensor, by: int) -> Tensor:
     return torch.cat([x[..., -by:], x, x[..., :by]], dim=-1)
 
 
-class _RoundConv(nn.Conv2d):
+class RoundConv(nn.Conv2d):
     """A convolution along a closed outline. It is 2D, one row high, since that has the fast kernels."""
 
     def __init__(self, inputs: int, outputs: int, size: int = 3, dilation: int = 1, stride: int = 1) -> None:
@@ -31,17 +31,17 @@ class _RoundConv(nn.Conv2d):
         self.margin = (dilation * (size - 1) + 1 - stride) // 2
 
     def forward(self, x: Tensor) -> Tensor:
-        return super().forward(_wrapped(x, self.margin))
+        return super().forward(wrapped(x, self.margin))
 
 
-class _Block(nn.Module):
+class Block(nn.Module):
     def __init__(self, width: int, dilation: int) -> None:
         super().__init__()
-        self.first = _RoundConv(width, width, dilation=dilation)
+        self.first = RoundConv(width, width, dilation=dilation)
         # The whole outline tells how stiff the fabric is, and that shapes every fold.
         self.whole = nn.Conv2d(width, width, 1, bias=False)
         self.norm = nn.BatchNorm2d(width)
-        self.second = _RoundConv(width, width)
+        self.second = RoundConv(width, width)
         nn.init.zeros_(self.second.weight)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -59,25 +59,25 @@ class SkirtNetwork(nn.Module):
 
     def __init__(self, width: int, dilations: tuple[int, ...]) -> None:
         super().__init__()
-        self.near = _RoundConv(7, _FINE_WIDTH, 7)
-        self.down = _RoundConv(_FINE_WIDTH, width, 2 * _STRIDE, stride=_STRIDE)
-        self.blocks = nn.Sequential(*(_Block(width, dilation) for dilation in dilations))
+        self.near = RoundConv(7, _FINE_WIDTH, 7)
+        self.down = RoundConv(_FINE_WIDTH, width, 2 * _STRIDE, stride=_STRIDE)
+        self.blocks = nn.Sequential(*(Block(width, dilation) for dilation in dilations))
         self.up = nn.Conv2d(width, _FINE_WIDTH, 1)
-        self.fine = _Block(_FINE_WIDTH, 2)
+        self.fine = Block(_FINE_WIDTH, 2)
         self.surface = nn.Conv2d(_FINE_WIDTH, 2 * (STEPS - 1), 1)
         self.pull = nn.Conv2d(_FINE_WIDTH, 1, 1, bias=False)
         nn.init.zeros_(self.surface.weight)
         nn.init.zeros_(self.pull.weight)
 
     def forward(self, reach: Tensor, disk: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        wrapped = _wrapped(reach, 6)
+        around = wrapped(reach, 6)
         # The straight skirt is smoothed, or the outline's every flaw would run up it as a streak.
-        out = functional.avg_pool1d(functional.avg_pool1d(wrapped[:, None, 2:-2], 5, 1), 5, 1)[:, 0].clamp(
+        out = functional.avg_pool1d(functional.avg_pool1d(around[:, None, 2:-2], 5, 1), 5, 1)[:, 0].clamp(
             0, 1
         )
         down = (1 - out**2 + 0.02).sqrt()
-        slope = (wrapped[:, 8:-4] - wrapped[:, 4:-8]) * 10
-        bend = (wrapped[:, 12:] + wrapped[:, :-12] - 2 * reach) * 8
+        slope = (around[:, 8:-4] - around[:, 4:-8]) * 10
+        bend = (around[:, 12:] + around[:, :-12] - 2 * reach) * 8
         tester = (disk - 0.6) * 8 + torch.zeros_like(reach)
         # The last feature is the outline's lean to one side, which tells of a misplaced centre.
         angles = torch.arange(RAYS, device=reach.device) * (2 * math.pi / RAYS)
@@ -86,7 +86,7 @@ class SkirtNetwork(nn.Module):
         waves = (reach - reach.mean(1, keepdim=True)) * 4
         features = [3 * reach - 1.5, 3 * down - 2, waves, slope.tanh(), bend.tanh(), tester, lean]
         near = functional.silu(self.near(torch.stack(features, -1)[:, None].permute(0, 3, 1, 2)))
-        far = _wrapped(self.up(self.blocks(self.down(near))), 1)
+        far = wrapped(self.up(self.blocks(self.down(near))), 1)
         far = functional.interpolate(far, scale_factor=(1.0, float(_STRIDE)), mode="bilinear")
         fine = self.fine(near + far.permute(0, 2, 3, 1)[:, :, _STRIDE:-_STRIDE].permute(0, 3, 1, 2))
         drop, normal_z = (0.2 * self.surface(fine).permute(0, 2, 3, 1).flatten(1, 2).float()).chunk(2, dim=-1)
