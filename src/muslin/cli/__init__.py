@@ -12,6 +12,7 @@ from muslin.cli import (
     evaluate,
     fill,
     flatten,
+    lab,
     library,
     measure,
     scan,
@@ -26,7 +27,7 @@ from muslin.errors import MuslinError, UsageError
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for module in (demo, flatten, fill, measure, library, serve, simulate, scan, train, translate, evaluate):
+for module in (demo, flatten, fill, measure, lab, library, serve, simulate, scan, train, translate, evaluate):
     app.add_typer(module.app)
 
 

@@ -1,0 +1,5 @@
+"""From a specimen's captures to the bending lengths that a garment simulator asks for."""
+
+from muslin.drape.fit.fit import Fit, fit, fit_files
+
+__all__ = ["Fit", "fit", "fit_files"]
