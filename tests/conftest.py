@@ -19,6 +19,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 # A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Only the tests of SigLIP itself wait for it.
+os.environ["MUSLIN_DESCRIPTOR"] = "built-in"
 
 
 def pytest_addoption(parser):
@@ -27,7 +29,8 @@ def pytest_addoption(parser):
 
 def skipped_for_an_extra(report, config):
     lacking = re.search(
-        r"(No module named '|this needs )(torch|onnx\b|ray|numba|playwright|skimage|transformers|pip)",
+        r"(No module named '|this needs )"
+        r"(torch|faiss|pyarrow|onnx\b|ray|numba|playwright|skimage|transformers|pip)",
         str(report.longrepr),
     )
     if report.failed and lacking and config.getoption("--plain-install"):

@@ -3,32 +3,46 @@ import pytest
 
 import muslin
 from muslin.demo.figure import dressed_figure
-from muslin.garment.describe import describe_catalogue, describe_query
+from muslin.garment.describe import load_descriptor
+from muslin.garment.describe.colour import colour_histogram
 
 
-def test_each_piece_of_an_outfit_finds_its_own_flat_picture():
+@pytest.fixture(scope="module")
+def built_in():
+    return load_descriptor("built-in")
+
+
+def test_each_piece_of_an_outfit_finds_its_own_flat_picture(built_in):
     figure = dressed_figure()
     top, bottom = (piece.picture for piece in muslin.flatten_outfit(figure, size=(384, 512)))
-    catalogue = np.array([describe_catalogue(p) for p in (top, bottom, top[..., ::-1], bottom[..., ::-1])])
+    pictures = (top, bottom, top[..., ::-1].copy(), bottom[..., ::-1].copy())
+    catalogue = np.array([built_in.describe_entry(picture) for picture in pictures])
     np.testing.assert_allclose(np.linalg.norm(catalogue, axis=1), 1, atol=1e-5)
-    assert [(catalogue @ describe_query(figure, kind)).argmax() for kind in ("top", "bottom")] == [0, 1]
+    found = built_in.describe_photo(figure, "all")
+    assert [(seen.group, (catalogue @ vector).argmax()) for vector, seen, _ in found] == [
+        ("top", 0),
+        ("bottom", 1),
+    ]
+    left, upper, width, height = found[1][1].box
+    [(_, pointed_at, _)] = built_in.describe_photo(figure, at=(left + width / 2, upper + height / 2))
+    assert pointed_at.group == "bottom"
 
 
-def test_a_catalogue_picture_as_the_query_is_its_own_best_match():
-    flat = muslin.flatten(dressed_figure(), size=(384, 512)).picture
-    assert describe_query(flat) @ describe_catalogue(flat) > 0.999
+def test_a_picture_with_no_garment_is_taken_whole(built_in):
+    [(vector, seen, note)] = built_in.describe_photo(np.full((200, 200), 90, np.uint8), "top")
+    assert seen is None and "whole picture" in note and np.linalg.norm(vector) == pytest.approx(1)
 
 
-def test_a_query_with_no_garment_gets_a_message():
-    with pytest.raises(muslin.MuslinError, match="no garment"):
-        describe_query(np.full((200, 200), 90, np.uint8))
-
-
-def test_real_photos_find_their_catalogue_pictures_far_more_often_than_raw_ones(data):
-    photos = sorted((data / "tryoff/test/image").iterdir())[::6]
-    catalogue = np.array([describe_catalogue(p.parent.with_name("cloth") / p.name) for p in photos])
-    flattened, raw = (
-        np.mean([(catalogue @ describe_query(p, raw=raw)).argmax() == i for i, p in enumerate(photos)])
-        for raw in (False, True)
+def test_two_histograms_give_the_bhattacharyya_coefficient_of_their_colours():
+    red = np.full((64, 64, 3), (200, 20, 20), np.uint8)
+    part_blue, whole = red.copy(), np.ones((64, 64), bool)
+    part_blue[16:] = (20, 20, 200)
+    assert colour_histogram(red, whole) @ colour_histogram(part_blue, whole) == pytest.approx(
+        0.25**0.5, abs=0.01
     )
-    assert flattened >= 0.8 and flattened > raw + 0.2
+
+
+def test_a_plain_page_is_no_part_of_a_products_colours():
+    page = np.full((200, 150, 3), 245, np.uint8)
+    page[50:150, 45:105] = (30, 120, 60)
+    assert colour_histogram(page) @ colour_histogram(page[60:140, 50:100]) > 0.98

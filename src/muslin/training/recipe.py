@@ -27,7 +27,6 @@ _NAMED = {
     "parser": ("muslin.training.garment.parser", "RECIPE"),
     "sorter": ("muslin.training.garment.sorter", "RECIPE"),
     "flatten": ("muslin.training.garment.flatten", "RECIPE"),
-    "describe": ("muslin.training.garment.describe", "RECIPE"),
 }
 
 

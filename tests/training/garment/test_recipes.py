@@ -9,7 +9,6 @@ import transformers
 
 import muslin
 from muslin.demo.figure import dressed_figure
-from muslin.garment.describe import describe_swatches, page_swatch
 from muslin.garment.flatten import SIZE, look_at
 from muslin.garment.parse import CANVAS
 from muslin.garment.parts import Part
@@ -67,16 +66,6 @@ def test_the_finisher_trains_against_its_discriminator(shop, tmp_path):
         "finisher.content",
     ):
         assert term in header
-
-
-def test_a_descriptor_trains_and_runs_without_torch(shop, tmp_path):
-    model = muslin.train(
-        "describe", shop, tmp_path, overrides={"steps": 2, "batch_size": 1, "group": 3}
-    ).model
-    swatch = page_swatch(read_rgb(shop / "cloth/0.png"))
-    same, other = swatch[:, ::-1], swatch[..., [2, 1, 0, 3]]
-    vector, near, far = (describe_swatches([view], model=model) for view in (swatch, same, other))
-    assert vector @ near > vector @ far + 0.1
 
 
 @pytest.fixture
