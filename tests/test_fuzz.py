@@ -16,7 +16,7 @@ from muslin.cli import app
 from muslin.drape.dataset import read_dataset
 from muslin.drape.scan.folder import _read_lenses
 from muslin.pairs import find_pairs
-from muslin.pairs.shop import read_export
+from muslin.pairs.shop import read_products
 from muslin.pictures import write_picture
 from muslin.training.garment.scenes import read_index
 
@@ -60,7 +60,7 @@ def with_slips(text, rng):
         (
             "shop.csv",
             "sku,type,picture\nA1,Shirt,a.png\nA1,Shirt,https://shop.example/b.png?v=1\n",
-            read_export,
+            lambda path: read_products(path, path.parent / "downloads"),
         ),
         (
             "intrinsics.csv",

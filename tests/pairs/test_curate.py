@@ -10,6 +10,7 @@ from muslin.pairs import find_pairs
 from muslin.pairs.choose import THUMBNAIL, Choice
 from muslin.pairs.curate import curate, screen
 from muslin.pictures import resize, write_picture
+from muslin.tables import read_table
 
 
 def choice(flat, worn, looks_like=None):
@@ -61,7 +62,15 @@ def test_the_command_finds_the_pair_whatever_the_files_are_called(cli, tmp_path)
     edited = table.read_bytes().replace(b",no,", b",yes,")
     table.write_bytes(edited)
     assert len(find_pairs(table).pairs) == 2
+    table.write_bytes(
+        edited := edited.replace(b"a,yes,", b"a,nein,").replace(b"doubts", b"doubts,checked by")
+    )
     curate(tmp_path / "export", tmp_path / "set", test_share=0)
+    assert [(row.cells["use"], row.cells["checked by"]) for row in read_table(table).rows] == [
+        ("nein", ""),
+        ("yes", ""),
+    ]
+    assert [pair.name for pair in find_pairs(table).pairs] == ["c"]
     assert (tmp_path / "set/pairs-before-1.csv").read_bytes() == edited
 
 

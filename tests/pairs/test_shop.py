@@ -1,7 +1,11 @@
 import pytest
 
 from muslin import UsageError
-from muslin.pairs.shop import read_export
+from muslin.pairs.shop import read_products
+
+
+def read_export(path):
+    return read_products(path, path.parent / "downloads")
 
 
 def touch(folder, *names):
@@ -43,7 +47,7 @@ def test_product_tables_give_the_same_product(tmp_path, table):
     [
         ("colour,picture\nred,a.jpg", "names the product"),
         ("sku,price\n1,2", "names a picture"),
-        ("sku,picture\n1,https://shop.example/a.jpg", "none is fetched"),
+        ("sku,picture\n1,https://shop.example/a.jpg", "Give `download`"),
         ("sku,picture\n1,a.jpg\n,b.jpg", "line 3"),
     ],
 )

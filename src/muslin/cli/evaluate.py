@@ -1,7 +1,6 @@
 """muslin evaluate and muslin curate."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -93,6 +92,9 @@ def curate(
     test_share: Annotated[
         float, typer.Option(help="The share of products to test on, and to validate on.")
     ] = 0.1,
+    download: Annotated[
+        bool, typer.Option("--download", help="Fetch the pictures that an export names.")
+    ] = False,
     model: ModelFile = None,
     as_json: Json = False,
     workers: Workers = None,
@@ -102,12 +104,19 @@ def curate(
     from muslin.pairs.curate import curate
 
     result = curate(
-        export, output, test_share=test_share, model=model, workers=workers, ray=ray, progress=with_progress
+        export,
+        output,
+        test_share=test_share,
+        download=download,
+        model=model,
+        workers=workers,
+        ray=ray,
+        progress=with_progress,
     )
     for product, why in result.unpaired:
-        print(f"error: {product}: {why}", file=sys.stderr)
+        say("error", f"{product}: {why}")
     for note in result.notes:
-        print(f"note: {note}", file=sys.stderr)
+        say("note", note)
     if as_json:
         line = {"input": str(export), "output": str(result.table), "sheet": str(result.sheet)}
         print(json.dumps(line | {"counts": result.counts, "unpaired": dict(result.unpaired)}))

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
@@ -16,16 +16,17 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from muslin.batch import run_batch
+from muslin.batch import run_resumable
 from muslin.errors import MuslinError, UsageError
 from muslin.files import DEFAULT_OUTPUT, companion, names_a_file, write_bytes
-from muslin.model import ModelSource, load_model
+from muslin.garment.describe.views import segmenter_file
+from muslin.model import ModelSource
 from muslin.pairs.choose import Choice, choose
 from muslin.pairs.find import TABLE_NAME
 from muslin.pairs.page import render_page
-from muslin.pairs.shop import read_export
+from muslin.pairs.shop import read_products
 from muslin.pictures import fit_within, read_rgb, resize
-from muslin.tables import encode_table
+from muslin.tables import encode_table, read_table
 
 SPLITS = ("train", "val", "test")
 # Copies of a picture, resized or saved again, differ by less than this many grey levels in a thumbnail.
@@ -46,7 +47,13 @@ class CuratedPair:
     category: str
     split: str
     doubts: tuple[str, ...]
-    """A pair with any doubt is listed in the table, but not used."""
+    """A pair with any doubt is listed in the table, but not used unless the user says so."""
+    decision: str | None = None
+    """What the user wrote under `use` in an earlier table, where that overruled it."""
+
+    @property
+    def use(self) -> str:
+        return _default_use(self.doubts) if self.decision is None else self.decision
 
 
 @dataclass(frozen=True)
@@ -78,6 +85,7 @@ def curate(
     output: str | os.PathLike[str] = DEFAULT_OUTPUT,
     *,
     test_share: float = 0.1,
+    download: bool = False,
     model: ModelSource = None,
     workers: int | None = None,
     ray: str | None = None,
@@ -85,22 +93,23 @@ def curate(
 ) -> Curated:
     """Write a table of pairs that `train` and `evaluate` read, and a sheet to check it by.
 
-    About `test_share` of the products go to the test split, and as many to validation.
+    About `test_share` of the products go to the test split, and as many to validation. `download` fetches
+    the pictures that the export names by web address. What the user wrote under `use` earlier stays.
     """
     export, output = Path(export), Path(output)
     table = output if names_a_file(output) else output / TABLE_NAME
     if table.suffix.lower() != ".csv":
-        raise UsageError(f"-o {output}: the pairs are a table. Name a .csv file or a folder.")
+        raise UsageError(f"`output={output}`: the pairs are a table. Name a .csv file or a folder.")
     if table.resolve() == export.resolve():
-        raise UsageError(f"-o {output} would overwrite the input. Choose another name.")
+        raise UsageError(f"`output={output}` would overwrite the input. Choose another name.")
     if not 0 <= test_share < 0.5:
         raise UsageError(
-            f"--test-share {test_share:g} leaves nothing to train on. Give a share from 0 to under 0.5."
+            f"`test_share={test_share:g}` leaves nothing to train on. Give a share from 0 to under 0.5."
         )
-    products = read_export(export, skip=output)
-    work = partial(choose, model=load_model(model, "flatten", ("flatten",)).path)
+    products = read_products(export, companion(table, "-pictures"), download, progress)
+    work = partial(choose, model=segmenter_file(model))
     chosen, unpaired = {}, []
-    with closing(run_batch(work, products, workers, ray)) as outcomes:
+    with closing(run_resumable(work, products, workers=workers, ray=ray)) as outcomes:
         for product, outcome in zip(products, progress(outcomes, len(products)), strict=True):
             if outcome.result is None:
                 unpaired.append((product.name, outcome.error or ""))
@@ -110,11 +119,14 @@ def curate(
     if not chosen:
         raise MuslinError(f"no product gave a pair. The first, {unpaired[0][0]}: {unpaired[0][1]}")
 
-    pairs = screen(chosen, test_share)
+    earlier = _earlier_rows(table)
+    pairs = [_as_decided(pair, earlier.get(pair.name), table) for pair in screen(chosen, test_share)]
     notes = [message for choice in chosen.values() for message in choice.unreadable]
-    content = encode_table(_row(pair, table.parent) for pair in pairs)
+    # Columns that the user added stay too.
+    rows = [(_row(pair, table.parent), earlier.get(pair.name, {})) for pair in pairs]
+    content = encode_table(dict.fromkeys(row, "") | before | row for row, before in rows)
     if table.exists() and table.read_bytes() != content:
-        # It may hold a person's decisions on the doubtful pairs.
+        # It may hold other changes of the user's.
         kept = next(
             path for number in count(1) if not (path := companion(table, f"-before-{number}.csv")).exists()
         )
@@ -178,6 +190,27 @@ def _split(name: str, test_share: float) -> str:
     return "test" if place < test_share else "val" if place < 2 * test_share else "train"
 
 
+def _default_use(doubts: Sequence[str]) -> str:
+    return "no" if doubts else "yes"
+
+
+def _earlier_rows(table: Path) -> dict[str, dict[str, str]]:
+    """The cells of each product in the table that this run will replace."""
+    with suppress(MuslinError):  # Whatever else lies there is kept under another name.
+        rows = read_table(table).rows if table.is_file() else []
+        return {row.cells["name"]: row.cells for row in rows if {"name", "use"} <= row.cells.keys()}
+    return {}
+
+
+def _as_decided(pair: CuratedPair, earlier: dict[str, str] | None, table: Path) -> CuratedPair:
+    """A product that the user left out stays out. A doubt stays overruled while the pictures are the same."""
+    if earlier is None or earlier["use"] == _default_use(doubts := earlier.get("doubts", "")):
+        return pair
+    row = _row(pair, table.parent)
+    is_same = all(earlier.get(side) == row[side] for side in ("worn", "flat"))
+    return replace(pair, decision=earlier["use"]) if is_same or not doubts else pair
+
+
 def _row(pair: CuratedPair, folder: Path) -> dict[str, str]:
     def from_table(path: Path) -> str:
         if path.resolve().drive != folder.resolve().drive:
@@ -186,7 +219,7 @@ def _row(pair: CuratedPair, folder: Path) -> dict[str, str]:
 
     return {
         "name": pair.name,
-        "use": "no" if pair.doubts else "yes",
+        "use": pair.use,
         "split": pair.split,
         "category": pair.category,
         "worn": from_table(pair.worn),
