@@ -27,9 +27,10 @@ plugins:
             filters: ["!^_"]
 nav:
   - index.md
+  - Tutorials: [tutorial-shop.md]
   - Garments: [flatten.md, garment-search.md]
   - Drapes: [drapes.md, fill.md, fabric-search.md, simulation.md, scanning.md]
-  - Libraries: [search.md, serve.md]
+  - Libraries: [search.md, products.md, serve.md]
   - Your own models: [training.md, pairs.md, evaluation.md, pix2pix.md]
   - Reference: [reference.md, commands.md, python.md, batches.md]
   - About: [benchmarks.md, papers.md, architecture.md, contributing.md]

@@ -32,9 +32,12 @@ from .garment.flatten import Flattened as Flattened
 from .garment.flatten import flatten as flatten
 from .garment.flatten import flatten_outfit as flatten_outfit
 from .library import Entry as Entry
+from .library import Found as Found
 from .library import Indexed as Indexed
 from .library import Library as Library
 from .library import Match as Match
+from .library import Product as Product
+from .library import Query as Query
 from .pairs.curate import Curated as Curated
 from .pairs.curate import curate as curate
 from .quality.evaluate import evaluate as evaluate

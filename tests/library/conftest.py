@@ -1,5 +1,7 @@
 """Drawn garments and drapes, so that the library's tests need no data set."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
@@ -25,6 +27,8 @@ DRAPES = {"chiffon": (102, 9), "poplin": (116, 6), "denim": (134, 3)}
 
 class Drawn:
     tester = Tester(mm_per_pixel=1.5)
+    # It gives 1.01 less each value of a 6 x 8 thumbnail: quick, and its vectors are known.
+    model = Path(__file__).parent / "samples/thumbnail.onnx"
 
     @staticmethod
     def garment(colour):
@@ -47,6 +51,11 @@ class Drawn:
 @pytest.fixture(scope="session")
 def drawn():
     return Drawn
+
+
+@pytest.fixture(autouse=True)
+def quick_descriptor(monkeypatch):
+    monkeypatch.setenv("MUSLIN_DESCRIPTOR", str(Drawn.model))
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import muslin
 from muslin import flatten
 from muslin.demo.figure import dressed_figure
 from muslin.pictures import write_picture
@@ -64,12 +65,22 @@ def test_the_manuals_examples_run(cli, catalogue, captures, tmp_path, monkeypatc
     write_picture(tmp_path / "photo.jpg", dressed_figure())
     flatten(tmp_path / "photo.jpg").save(catalogue / "blue.png")
     shutil.copytree(captures / "denim", tmp_path / "specimen")
+    write_picture(tmp_path / "photos/a.jpg", dressed_figure())
     monkeypatch.chdir(tmp_path)
     for language, code in blocks:
         if language == "python":
-            exec(code, {})
+            exec(code, {"muslin": muslin})
         for line in code.splitlines() if language == "sh" else ():
             assert cli(*shlex.split(line)[1:]).code == 0, line
     printed = capsys.readouterr().out.splitlines()
     assert (printed[0].split()[0], printed[2]) == ("blue", "denim")
     assert printed[-1].endswith("2.png 6")
+
+
+def test_emptying_a_library_needs_a_yes_and_can_be_undone(cli, shop):
+    shop.attach(b"name,price\nred,5\n")
+    refused = cli("remove", "shop", ".")
+    assert (refused.code, len(shop)) == (2, 4) and "--yes" in refused.err
+    assert (cli("remove", "shop", ".", "--yes").code, len(shop)) == (0, 0)
+    assert cli("remove", "shop", "--undo").code == 0
+    assert [entry.name for entry in shop.entries("price=5")] == ["red"]

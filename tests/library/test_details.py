@@ -43,11 +43,12 @@ def test_conditions_choose_entries_and_matches(shop, drawn):
         assert names(shop.search(drawn.garment("red"), raw=True, where=where)) == expected
 
 
-def test_numbers_with_a_unit_are_compared_unless_the_units_differ(shop):
+def test_numbers_with_a_unit_are_compared_in_the_filters_unit(shop):
     shop.attach("name;weight;width;fibre\nred;120 g/m²;1,5 m;wool\nblue;95,5g/m2;140 cm;silk\n".encode())
     assert names(shop.entries("weight<100")) == ["blue"]
     assert names(shop.entries("weight>=100")) == ["red"]
-    with pytest.raises(UsageError, match="line 3: width is in cm, but in m above"):
+    assert names(shop.entries("width<1.45 m")) == names(shop.entries("width<145cm")) == ["blue"]
+    with pytest.raises(UsageError, match="Say which unit"):
         list(shop.entries("width<2"))
     with pytest.raises(UsageError, match="fibre holds none"):
         list(shop.entries("fibre<2"))
@@ -92,7 +93,7 @@ def test_a_fabrics_columns_filter_it_and_pass_to_its_new_captures(mill, captures
     [
         (b"name,price\nmauve,1\n", "no row names an entry"),
         (b"name,price\nred,1\nred,2\n", "lines 2 and 3 differ about 'red'"),
-        (b"this,that\nred,blue\nblue,red\n", "Choose one with --key"),
+        (b"this,that\nred,blue\nblue,red\n", "Choose one with `key`"),
     ],
 )
 def test_an_ambiguous_table_is_refused_with_its_cause(shop, table, message):
@@ -125,3 +126,31 @@ def test_any_condition_gives_entries_or_a_message(shop, where):
         assert len(list(shop.entries(where))) <= 4
     except UsageError as error:
         assert "filter" in str(error)
+
+
+@pytest.mark.parametrize("cell", ["45,-", "45.--", "CHF 45.-", "US$45", "From 45", "ab 45,00 €", "45 zł"])
+def test_a_price_is_read_however_it_is_written(shop, cell):
+    shop.attach(f"name;price\nred;{cell}\nblue;60\n".encode())
+    assert names(shop.entries(["price>44.9", "price<45.1"])) == ["red"]
+
+
+def test_weights_from_two_tables_are_compared_in_one_unit(shop):
+    shop.attach(b"file,weight\nred.jpg,120 g\n")
+    shop.attach(b"file,weight\nblue.jpg,1.2 kg\n")
+    assert names(shop.entries("weight<150 g")) == names(shop.entries("weight<=0.12kg")) == ["red"]
+    with pytest.raises(UsageError, match="Say which unit"):
+        list(shop.entries("weight<150"))
+
+
+def test_currencies_are_never_compared_with_each_other(shop):
+    shop.attach("file,price\nred.jpg,$40\nblue.jpg,¥4000\ngreen.jpg,£45\n".encode())
+    with pytest.raises(UsageError, match="Say which unit"):
+        list(shop.entries("price<50"))
+    assert names(shop.entries("price<£50")) == ["green"]
+
+
+def test_a_cell_that_is_not_one_number_is_named_rather_than_dropped(shop):
+    shop.attach(b"name,price\nred,10 to 20\nblue,5\n")
+    with pytest.raises(UsageError, match="'10 to 20' for red"):
+        list(shop.entries("price<50"))
+    assert names(shop.entries(["name!=red", "price<50"])) == ["blue"]

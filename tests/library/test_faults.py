@@ -13,8 +13,7 @@ from contextlib import closing
 
 import pytest
 
-from muslin.garment.describe import describe_catalogue
-from muslin.library import Library, Query
+from muslin.library import Library
 
 resource = pytest.importorskip("resource")
 
@@ -102,7 +101,7 @@ def test_a_full_disk_leaves_the_library_whole_and_the_same_call_then_completes(s
 def test_two_writers_and_a_reader_at_once_do_no_harm(shop, many, drawn):
     command = [sys.executable, "-m", "muslin", "index", shop.path, "--garments", many, "--workers", "1"]
     writers = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(2)]
-    query = Query(describe_catalogue(drawn.garment("yellow")))
+    query = shop.describe(drawn.garment("yellow"), raw=True)
     while any(writer.poll() is None for writer in writers):
         matches = shop.search(query, 99)
         assert matches[0].name == "yellow"

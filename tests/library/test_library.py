@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from muslin import MuslinError, UsageError
 from muslin.drape.tester import Tester
-from muslin.garment.describe import describe_catalogue
 from muslin.library import Library, Query, migration
+from muslin.pictures import read_rgb, resize
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -28,7 +28,8 @@ def names(found):
 
 
 def like(picture):
-    return Query(describe_catalogue(picture))
+    thumbnail = 1.01 - resize(read_rgb(picture), (6, 8)).transpose(2, 0, 1).ravel() / np.float32(255)
+    return Query(thumbnail / np.linalg.norm(thumbnail))
 
 
 def edit(library, *statements):
@@ -47,7 +48,7 @@ def make_outdated(library):
 
 def test_a_small_library_is_searched_exactly(shop, catalogue, drawn):
     query = like(drawn.garment((120, 40, 160)))
-    expected = {path.stem: describe_catalogue(path) @ query.vector for path in catalogue.iterdir()}
+    expected = {path.stem: like(path).vector @ query.vector for path in catalogue.iterdir()}
     matches = shop.search(query, top=9)
     assert {match.name: match.score for match in matches} == pytest.approx(expected, abs=1e-5)
     assert [match.score for match in matches] == sorted((match.score for match in matches), reverse=True)
@@ -198,7 +199,7 @@ def test_the_stored_libraries_of_format_1_still_open(tmp_path, drawn):
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
-        ("PRAGMA user_version = 2", "from a later Muslin"),
+        ("PRAGMA user_version = 3", "from a later Muslin"),
         ("CREATE TRIGGER t AFTER INSERT ON entries BEGIN DELETE FROM entries; END", "not Muslin's"),
         ("UPDATE vectors SET vector = x'00' WHERE id = 2", "damaged"),
         ("UPDATE vectors SET vector = zeroblob(12)", "damaged"),
@@ -248,3 +249,11 @@ def test_a_library_holds_the_last_picture_given_for_each_name(drawn, steps):
         matches = library.search(like(drawn.garment("red")))
     assert sorted(names(matches)) == sorted(held)
     assert {match.name for match in matches if match.score > 0.9999} == {n for n in held if held[n] == "red"}
+
+
+def test_specimens_in_folders_of_their_own_belong_to_the_fabric_above(tmp_path, drawn):
+    for fabric in ("denim", "poplin"):
+        (tmp_path / "in" / fabric / "specimen-1").mkdir(parents=True)
+        drawn.drape(fabric).save(tmp_path / "in" / fabric / "specimen-1/a.png")
+    with Library(tmp_path / "mill") as mill:
+        assert names(mill.index(fabrics=tmp_path / "in", tester=drawn.tester)) == ["denim", "poplin"]

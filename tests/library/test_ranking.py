@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from muslin.library import Library, Query, ranking
-from muslin.library.clusters import Clusters
-from muslin.library.indexing import claim
+from muslin.library import Library, Query, index_file
 from muslin.library.store import pack
+
+pytest.importorskip("faiss")
 
 COUNT = 6000
 
@@ -16,18 +16,16 @@ def unit(vectors):
 
 
 def put(library, vectors, first=0):
-    store = library._store(create=True)
-    claim(store, "garments", None)
-    with store.writing() as db:
+    with library._store().writing() as db:
         for number, vector in enumerate(vectors, first):
             row = (number + 1, str(number).encode(), str(number), str(number))
-            db.execute("INSERT INTO entries VALUES (?, ?, ?, ?, '', '', NULL)", row)
+            db.execute("INSERT INTO entries VALUES (?, ?, ?, ?, '', '', NULL, 0)", row)
             db.execute("INSERT INTO vectors (entry, vector) VALUES (?, ?)", (number + 1, pack(vector)))
 
 
 @pytest.fixture(params=["clustered", "shapeless"])
 def large(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(ranking, "EXACT_LIMIT", 2000)
+    monkeypatch.setattr(index_file, "EXACT_LIMIT", 2000)
     rng = np.random.default_rng(0)
     vectors = rng.normal(size=(COUNT, 96))
     if request.param == "clustered":
@@ -36,6 +34,7 @@ def large(request, tmp_path, monkeypatch):
         ) ** 0.5
     vectors = unit(vectors)
     with Library(tmp_path) as library:
+        library.index(garments={})
         put(library, vectors)
         library.index()
         yield library, vectors, unit(vectors[:60] + 0.06 * rng.normal(size=(60, 96)))
@@ -69,8 +68,9 @@ def test_recall_holds_with_and_without_filters_whatever_the_data(large):
 def test_changes_show_at_once_and_many_renew_the_index(large):
     library, vectors, queries = large
     [first] = library.path.glob("*.index")
-    index = Clusters.open(first)
-    assert index.probes[0] < len(index.centres) / 4
+    with library._store().reading() as db:
+        index, _ = index_file.open_index(db, library.path)
+    assert index.probes < index.lists / 4
 
     nearest = np.argsort(-vectors @ queries[0])
     library.remove(*map(str, nearest[:150]))
@@ -91,13 +91,11 @@ def test_a_damaged_index_is_passed_over_and_built_again(large):
     library.close()
     [file] = library.path.glob("*.index")
     whole = file.read_bytes()
-    starts = Clusters.open(file).starts.copy()
-    beyond = starts.copy()
-    beyond[1] = 10**12
-    for damaged in (b"", whole[: len(whole) // 2], whole.replace(starts.tobytes(), beyond.tobytes())):
+    for damaged in (b"", whole[: len(whole) // 2], whole[:-1] + bytes([whole[-1] ^ 1])):
         file.write_bytes(damaged)
-        assert Clusters.open(file) is None
+        with library, library._store().reading() as db:
+            assert index_file.open_index(db, library.path) == (None, 0)
     assert recall(library, vectors, queries) == 1
     library.index()
     [renewed] = library.path.glob("*.index")
-    assert Clusters.open(renewed)
+    assert renewed != file

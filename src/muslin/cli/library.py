@@ -1,13 +1,12 @@
 """muslin index, search, list and remove."""
 
 import json
-import os
 import re
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -17,14 +16,19 @@ import typer
 from muslin.cli.options import Json, Ray, Workers
 from muslin.cli.report import Line, print_line, run_and_report, with_progress
 from muslin.cli.tester import NO_OPTIONS, TesterOptions, takes_tester
+from muslin.cli.wording import say
 from muslin.drape.tester import CUSICK, Tester
-from muslin.errors import MuslinError, UsageError
+from muslin.errors import UsageError
 from muslin.files import PICTURE_SUFFIXES, find_inputs
 
 if TYPE_CHECKING:
-    from muslin.library import Indexed, Library
+    from muslin.library import Entry, Library
 
 app = typer.Typer()
+
+# An export has dozens of columns, of which a line of text shows the first; --json has them all.
+_COLUMNS_SHOWN = 6
+_LETTERS_SHOWN = 60
 
 LibraryPath = Annotated[
     Path, typer.Argument(metavar="LIBRARY", help="The library's folder.", show_default=False)
@@ -40,42 +44,56 @@ Where = Annotated[
 def index(
     folder: LibraryPath,
     paths: Annotated[
-        list[Path] | None, typer.Argument(metavar="PATH...", help="Pictures or folders.")
+        list[Path] | None, typer.Argument(metavar="PATH...", help="Pictures, folders or a shop's export.")
     ] = None,
-    garments: Annotated[bool, typer.Option("--garments", help="They are catalogue pictures.")] = False,
+    garments: Annotated[bool, typer.Option("--garments", help="They are a shop's pictures.")] = False,
     fabrics: Annotated[
         bool, typer.Option("--fabrics", help="They are drapes, a subfolder for each fabric.")
     ] = False,
     table: Annotated[
-        Path | None, typer.Option("--table", metavar="CSV", help="Attach your own columns.")
+        Path | None,
+        typer.Option("--table", metavar="CSV", help="Attach your own columns, or a shop's export."),
     ] = None,
     key: Annotated[
         str | None,
         typer.Option("--key", metavar="COLUMN", help="The column with the names.  [default: found]"),
+    ] = None,
+    group: Annotated[
+        str | None,
+        typer.Option("--group", metavar="folder|prefix|file|COLUMN", help="What makes pictures one product."),
+    ] = None,
+    download: Annotated[
+        bool, typer.Option("--download", help="Fetch the pictures that an export names.")
+    ] = False,
+    prune: Annotated[bool, typer.Option("--prune", help="Remove what this command does not name.")] = False,
+    descriptor: Annotated[
+        str | None,
+        typer.Option(
+            "--descriptor",
+            metavar="siglip|built-in|PATH",
+            help="How garments are compared. PATH is SigLIP's folder or an ONNX file.  [default: siglip]",
+        ),
     ] = None,
     options: TesterOptions = NO_OPTIONS,
     as_json: Json = False,
     workers: Workers = None,
     ray: Ray = None,
 ) -> None:
-    """Add pictures to a library, skipping those that it has."""
-    from muslin.library import Library
-    from muslin.tables import read_table
-
-    library = Library(folder)
-    if (garments and fabrics) or (not library.exists and not (paths and (garments or fabrics))):
+    """Add pictures or a shop's products to a library, skipping those that it has."""
+    library = _open(folder)
+    if (garments and fabrics) or (not library.exists and not ((paths or download) and (garments or fabrics))):
         raise UsageError("say what to index: muslin index LIBRARY --garments PATH... or --fabrics PATH...")
     kind = "garments" if garments else "fabrics" if fabrics else library.kind
-    tester = _tester(library, options)
-    try:
-        rows = read_table(table) if table else None
-    except MuslinError as error:
-        raise UsageError(f"{table}: {error}") from None
-
     results = library.index(
         garments=paths or [] if kind == "garments" else None,
         fabrics=paths or [] if kind == "fabrics" else None,
-        tester=tester,
+        table=table,
+        key=key,
+        group=group,
+        download=download,
+        prune=prune,
+        descriptor=descriptor,
+        tester=_tester(library, options),
         # A lab keeps its reference picture among the captures.
         skip=options.references,
         workers=workers,
@@ -84,49 +102,36 @@ def index(
     )
     counts = Counter(result.status for result in results)
     done = ", ".join(f"{count} {status}" for status, count in counts.items()) or "nothing added"
-    print(f"{folder}: {done}; it holds {len(library)}.", file=sys.stderr if as_json else sys.stdout)
-    if rows:
-        try:
-            attached = library.attach(rows, key)
-        except MuslinError as error:
-            raise type(error)(f"{table}: {error}") from None
-        said = f"{table}: joined by {attached.key!r} to {attached.entries} of {len(library)} entries."
-        if lines := attached.unmatched_lines:
-            said += f" Lines that name no entry: {', '.join(map(str, lines[:10]))}"
-            said += f" and {len(lines) - 10} more." if len(lines) > 10 else "."
-        print(said, file=sys.stderr if as_json else sys.stdout)
+    print(f"{folder}: {done}; it holds {_holdings(library)}.", file=sys.stderr if as_json else sys.stdout)
+    if counts["removed"]:
+        say("note", f"to put back what was removed: muslin remove {folder} --undo")
     if counts["failed"]:
         raise typer.Exit(1)
 
 
-def _report_indexing(
-    items: Iterable["Indexed | None"], total: int, as_json: bool
-) -> Iterator["Indexed | None"]:
+def _report_indexing(items: Iterable[object], total: int, as_json: bool) -> Iterator[object]:
+    from muslin.library import Indexed
+
     notes_said = set()
-    for done, item in enumerate(with_progress(items, total)):
-        if item is None:
-            if done == 0:
-                print(f"note: re-indexing {total} entries for this Muslin's model.", file=sys.stderr)
-        elif as_json or item.error:
-            print_line(
-                {name: value for name, value in asdict(item).items() if value is not None}, as_json, str
-            )
-        # A thousand notes that differ in one number would hide the errors among them.
-        elif item.note and (gist := re.sub(r"[\d.]+", "", item.note)) not in notes_said:
-            notes_said.add(gist)
-            print(f"note: {item.input}: {item.note}", file=sys.stderr)
+    for item in with_progress(items, total):
+        if isinstance(item, Indexed):
+            if as_json or item.error:
+                print_line(
+                    {name: value for name, value in asdict(item).items() if value is not None}, as_json, str
+                )
+            # A thousand notes that differ in one number would hide the errors among them.
+            elif item.note and (gist := re.sub(r"[\d.]+", "", item.note)) not in notes_said:
+                notes_said.add(gist)
+                say("note", f"{item.input}: {item.note}")
         yield item
 
 
-@dataclass(frozen=True)
-class _Search:
-    database: Path
-    """The file rather than the folder, so that a resumed run sees whether the library has changed."""
-    top: int
-    where: tuple[str, ...]
-    garment: str | None
-    raw: bool
-    tester: Tester | None
+def _holdings(library: "Library") -> str:
+    summary = library.summary()
+    if summary.products == summary.entries:
+        return str(summary.entries)
+    things = "products" if summary.kind == "garments" else "fabrics"
+    return f"{summary.entries} pictures of {summary.products} {things}"
 
 
 @app.command()
@@ -134,9 +139,19 @@ class _Search:
 def search(
     folder: LibraryPath,
     queries: Annotated[
-        list[Path], typer.Argument(metavar="QUERY...", help="Photos, silhouettes or folders.")
-    ],
+        list[Path] | None, typer.Argument(metavar="QUERY...", help="Photos, silhouettes or folders.")
+    ] = None,
+    text: Annotated[
+        str | None,
+        typer.Option("--text", metavar="WORDS", help="Look for these words, alone or with a photo."),
+    ] = None,
+    like: Annotated[
+        str | None, typer.Option("--like", metavar="NAME", help="Look for more like this stored product.")
+    ] = None,
     top: Annotated[int, typer.Option("--top", metavar="K", min=1, help="How many matches to list.")] = 5,
+    offset: Annotated[
+        int, typer.Option("--offset", metavar="N", min=0, help="Pass over the best N, for a further page.")
+    ] = 0,
     garment: Annotated[
         Literal["top", "bottom", "dress", "all"] | None,
         typer.Option(
@@ -151,22 +166,29 @@ def search(
     workers: Workers = None,
     ray: Ray = None,
 ) -> None:
-    """Find the garments or fabrics of a library that are most like a picture."""
+    """Find the products or fabrics of a library that are most like a picture, or fit some words."""
     from muslin.library.store import FILE_NAME
 
     library = _open(folder)
     library.check()
-    if raw and garment:
-        raise UsageError("--raw looks for no garment in the picture. Leave out --raw or --garment.")
-    tester = _tester(library, options)
-    paths = [item.path for item in find_inputs(queries, PICTURE_SUFFIXES)]
-    for reference in options.references:
-        paths = [path for path in paths if path.resolve() != reference.resolve()]
-    work = partial(_search, _Search(folder / FILE_NAME, top, tuple(where or ()), garment, raw, tester))
-    jobs, names = (
-        ([paths], [", ".join(map(str, queries))]) if together else ([[path] for path in paths], paths)
-    )
-    run_and_report(work, jobs, names, as_json=as_json, as_text=_matches_as_text, workers=workers, ray=ray)
+    references = {reference.resolve() for reference in options.references}
+    paths = [item.path for item in find_inputs(queries or (), PICTURE_SUFFIXES)]
+    paths = [path for path in paths if not references or path.resolve() not in references]
+    settings: dict[str, Any] = {
+        "top": top,
+        "offset": offset,
+        "text": text,
+        "like": like,
+        "where": tuple(where or ()),
+    }
+    settings |= {"garment": garment, "raw": raw, "tester": _tester(library, options)}
+    # The file rather than the folder, so that a resumed run sees whether the library has changed.
+    work = partial(_search, folder / FILE_NAME, settings)
+    jobs, names = [[path] for path in paths], list[object](paths)
+    if together or not paths:
+        jobs, names = [paths], [", ".join(map(str, queries or filter(None, (like, text))))]
+    as_text = partial(_matches_as_text, offset=offset, names_garment=garment == "all")
+    run_and_report(work, jobs, names, as_json=as_json, as_text=as_text, workers=workers, ray=ray)
 
 
 @cache
@@ -177,57 +199,39 @@ def _open(folder: Path) -> "Library":
     return Library(folder)
 
 
-def _search(call: _Search, paths: list[Path]) -> list[Line]:
-    if call.garment != "all":
-        return [_search_for(call, paths, call.garment)]
-    lines, errors = [], []
-    for garment in ("top", "bottom", "dress"):
-        try:
-            lines.append({"garment": garment, **_search_for(call, paths, garment)})
-        except UsageError:
-            raise
-        except MuslinError as error:
-            errors.append(error)
-    if not lines:
-        raise errors[0]
-    return lines
+def _search(database: Path, settings: dict[str, Any], paths: list[Path]) -> list[Line]:
+    return [found.as_line() for found in _open(database.parent).find(paths, **settings)]
 
 
-def _search_for(call: _Search, paths: list[Path], garment: str | None) -> Line:
-    library = _open(call.database.parent)
-    queries = []
-    for path in paths:
-        try:
-            queries.append(library.describe(path, garment=garment, raw=call.raw, tester=call.tester))
-        except MuslinError as error:
-            if len(paths) == 1 or isinstance(error, UsageError):
-                raise
-            raise MuslinError(f"{path.name}: {error}") from None
-    line: Line = {
-        "matches": [match.as_line() for match in library.search(queries, call.top, where=call.where)]
-    }
-    if note := next((query.note for query in queries if query.note), None):
-        line["note"] = note
-    return line
-
-
-def _matches_as_text(line: Line) -> str:
-    title = f"{line['input']} ({line['garment']})" if "garment" in line else line["input"]
+def _matches_as_text(line: Line, offset: int, names_garment: bool) -> str:
+    title = f"{line['input']} ({line['category']})" if names_garment and "category" in line else line["input"]
+    matches = line["matches"]
+    if matches and not offset and matches[0]["close"] is False:
+        title += ": nothing is close. The nearest are:"
     rows = [
         f"{rank:3}  {match['score']:.3f}  {_entry_as_text(match)}"
-        for rank, match in enumerate(line["matches"], 1)
+        for rank, match in enumerate(matches, offset + 1)
     ]
-    return "\n".join([title, *(rows or ["     no entry meets the conditions"])])
+    return "\n".join(
+        [title, *(rows or ["     no more entries" if offset else "     no entry meets the conditions"])]
+    )
 
 
 def _entry_as_text(line: dict[str, Any]) -> str:
+    cells = [f"{column}={text[:_LETTERS_SHOWN]}" for column, text in line["details"].items()]
     parts = [
         line["name"],
         line["path"] or "-",
-        *(f"{column}={text}" for column, text in line["details"].items()),
+        *cells[:_COLUMNS_SHOWN],
+        *["..."][: len(cells) > _COLUMNS_SHOWN],
     ]
     # A table's text must not steer the terminal.
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", "  ".join(parts))
+
+
+def _print_entries(entries: Iterable["Entry"], as_json: bool) -> None:
+    for entry in entries:
+        print(json.dumps(entry.as_line()) if as_json else _entry_as_text(entry.as_line()))
 
 
 @app.command("list")
@@ -235,50 +239,57 @@ def list_entries(
     folder: LibraryPath,
     where: Where = None,
     output: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="CSV", help="Write a table in place of the list.")
+        Path | None,
+        typer.Option(
+            "-o", "--output", metavar="FILE", help="Write a .csv, or with the vectors a .parquet or .npz."
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """List a library's entries."""
-    from muslin.tables import write_table
-
+    """List a library's entries, or export them."""
     library = _open(folder)
-    summary = library.summary()
-    lines = (entry.as_line() for entry in library.entries(where or ()))
     if output is None:
-        for line in lines:
-            print(json.dumps(line) if as_json else _entry_as_text(line))
-    elif output.suffix.lower() == ".csv":
-        write_table(
-            output, ({"entry": line["name"], "entry path": line["path"], **line["details"]} for line in lines)
-        )
+        _print_entries(library.entries(where or ()), as_json)
     else:
-        raise UsageError(f"-o {output}: the table is a CSV file. End its name in .csv.")
-    print(f"{folder}: {summary.entries} entries, of {summary.kind}.", file=sys.stderr)
+        library.export(output, where or ())
+    print(f"{folder}: it holds {_holdings(library)}.", file=sys.stderr)
 
 
 @app.command()
 def remove(
     folder: LibraryPath,
     targets: Annotated[
-        list[str] | None, typer.Argument(metavar="NAME|PATH...", help="Entries' names, files or folders.")
+        list[str] | None, typer.Argument(metavar="NAME|PATH...", help="Products, fabrics, files or folders.")
     ] = None,
+    where: Where = None,
     missing: Annotated[bool, typer.Option("--missing", help="Those whose files no longer exist.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Do not ask before removing most of the library.")
+    ] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Put back what was last removed.")] = False,
     as_json: Json = False,
 ) -> None:
     """Take entries out of a library. Their pictures stay where they are."""
-    if not targets and not missing:
-        raise UsageError("say what to remove: names, files or folders, or --missing.")
-    library = _open(folder)
-    gone = [e for e in library.entries() if e.path and not os.path.lexists(e.path)] if missing else []
-    if gone and len(gone) == len(library):
+    if undo == bool(targets or where or missing):
         raise UsageError(
-            f"{folder}: every picture is missing, as if a disk were not mounted. Nothing was removed."
+            "say what to remove: names, files or folders, --where or --missing. Or give --undo alone."
         )
-    removed = library.remove(*(targets or ()), *gone)
-    for entry in removed:
-        print(json.dumps(entry.as_line()) if as_json else _entry_as_text(entry.as_line()))
-    print(f"{folder}: {len(removed)} removed; it holds {len(library)}.", file=sys.stderr)
+    library = _open(folder)
+    if undo:
+        _print_entries(entries := library.restore(), as_json)
+        print(f"{folder}: {len(entries)} put back; it holds {_holdings(library)}.", file=sys.stderr)
+        return
+    entries = library.select(*(targets or ()), where=where or (), missing=missing)
+    is_most = len(entries) > max(1, len(library) / 2)
+    is_spelled_out = set(targets or ()) == {entry.name for entry in entries} and len(entries) < len(library)
+    if is_most and not is_spelled_out and not yes:
+        warning = f"this would remove {len(entries)} of the {len(library)} entries of {folder}."
+        if not sys.stdin.isatty():
+            raise UsageError(f"{warning} Give --yes if that is meant.")
+        typer.confirm(f"{warning} Go on?", abort=True, err=True)
+    _print_entries(entries := library.remove(*entries), as_json)
+    way_back = " --undo puts them back." if entries else ""
+    print(f"{folder}: {len(entries)} removed; it holds {_holdings(library)}.{way_back}", file=sys.stderr)
 
 
 def _tester(library: "Library", options: TesterOptions) -> Tester | None:

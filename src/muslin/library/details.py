@@ -1,224 +1,148 @@
-"""The user's own columns: attach them from a table, and filter on them."""
+"""The user's own columns. They belong to variants, and each entry shows some of its product's variants."""
 
-import re
 import sqlite3
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from muslin.errors import MuslinError, UsageError
-from muslin.files import PICTURE_SUFFIXES
-from muslin.library.results import Attached
-from muslin.library.store import Store
-from muslin.tables import Row, Table, find_column, fold, number_readings
+from muslin.errors import MuslinError
+from muslin.library.amounts import read_amount, search_text, unit_of
+from muslin.library.filters import Filter
+from muslin.library.places import file_of, relocator
+from muslin.library.results import Entry
+from muslin.library.store import listed
+from muslin.tables import Row, Table, fold
 
-_CONDITION = re.compile(r"(.+?)(<=|>=|!=|==?|<|>|~)(.*)", re.S)
-# A single letter straight after the digits is more often part of a code or a size than a unit.
-_QUANTITY = re.compile(r"(-?\d[\d.,\s]{0,20}?)(?![eE][-+]\d)(\s[^\W\d]\S{0,7}|[^\W\d][^\d\s]\S{0,5}|g|m)")
-_KEY_NAMES = ("file", "filename", "path", "image", "picture", "photo", "name", "fabric")
-_ROWS_AT_ONCE = 5000
+MAX_COLUMNS = 2000
 
-
-def attach(store: Store, table: Table, key: str | None) -> Attached:
-    """Give each entry its row's cells. Columns that this table lacks stay as they are."""
-    with store.reading() as db:
-        names = _Names(db)
-    key, rows = _join(table, key, names)
-    row_of: dict[int, Row] = {}
-    for row, entries in rows:
-        for entry in entries:
-            if row_of.setdefault(entry, row).cells != row.cells:
-                raise MuslinError(
-                    f"lines {row_of[entry].line} and {row.line} differ about {row.cells[key]!r}. "
-                    "Keep one row for each picture or fabric."
-                )
-
-    with store.writing() as db:
-        fields = {column: _field(db, column) for column in table.columns}
-    bare, mixed = _without_units(table)
-    bare_rows = {row.line: row for row in bare.rows}
-    doubts = {field: mixed.get(column) for column, field in fields.items()}
-    entries = sorted(row_of)
-    for start in range(0, len(entries), _ROWS_AT_ONCE):
-        filled, emptied = [], []
-        for entry in entries[start : start + _ROWS_AT_ONCE]:
-            for column, text in row_of[entry].cells.items():
-                try:
-                    number = bare.number_or_none(bare_rows[row_of[entry].line], column)
-                except MuslinError as error:  # It matters only if the column is ever compared as numbers.
-                    number, doubts[fields[column]] = None, doubts[fields[column]] or str(error)
-                if text:
-                    filled.append((fields[column], text, fold(text), number, entry))
-                else:
-                    emptied.append((entry, fields[column]))
-        with store.writing() as db:
-            db.executemany("REPLACE INTO cells SELECT id, ?, ?, ?, ? FROM entries WHERE id = ?", filled)
-            db.executemany("DELETE FROM cells WHERE entry = ? AND field = ?", emptied)
-            db.executemany("UPDATE columns SET doubt = ?2 WHERE id = ?1", doubts.items())
-    matched = {row.line for row, _ in rows}
-    return Attached(key, len(row_of), tuple(row.line for row in table.rows if row.line not in matched))
+_COPY_CELLS = (
+    "INSERT OR IGNORE INTO cells SELECT ?, field, text, folded, number, unit FROM cells WHERE variant = ?"
+)
 
 
-def _without_units(table: Table) -> tuple[Table, dict[str, str]]:
-    """The table with "120 g/m2" as "120", and what is wrong with each column that mixes units."""
-    units: dict[str, str] = {}
-    mixed: dict[str, str] = {}
-    rows = []
-    for row in table.rows:
-        bare = {}
-        for column, text in row.cells.items():
-            if quantity := _QUANTITY.fullmatch(text):
-                unit = fold(quantity[2])
-                if units.setdefault(column, unit) == unit:
-                    bare[column] = quantity[1]
-                else:
-                    fault = (
-                        f"line {row.line}: {column} is in {unit}, but in {units[column]} above. Use one unit."
-                    )
-                    mixed.setdefault(column, fault)
-        rows.append(Row(row.line, row.cells | bare) if bare else row)
-    return replace(table, rows=rows), mixed
+class CellWriter:
+    """Stores a table's rows as variants' cells. The whole table decides which sign is its decimal one."""
 
+    def __init__(self, db: sqlite3.Connection, table: Table) -> None:
+        known = {fold(str(name)): field for field, name in db.execute("SELECT id, name FROM columns")}
+        for column in table.columns:
+            if fold(column) not in known:
+                known[fold(column)] = db.execute("INSERT INTO columns (name) VALUES (?)", (column,)).lastrowid
+        if len(known) > MAX_COLUMNS:
+            raise MuslinError(f"a library holds at most {MAX_COLUMNS} columns. Leave some out.")
+        self._fields = {column: known[fold(column)] for column in table.columns}
+        self._currency = table.column("currency", "currency code")
+        self._priced = {column for column in table.columns if "price" in fold(column)}
+        bare = [
+            Row(row.line, {c: read_amount(text).digits for c, text in row.cells.items()})
+            for row in table.rows
+        ]
+        self._numbers = Table(table.columns, bare, table.separator)
 
-class _Names:
-    """Finds the entries that a cell names: by their name, their file's name, or the end of their path."""
-
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._by_name: dict[str, list[tuple[int, bytes]]] = defaultdict(list)
-        for entry, name, path in db.execute("SELECT id, folded, CAST(path AS BLOB) FROM entries"):
-            self._by_name[name].append((entry, path))
-        self._unpadded: dict[str, list[str]] = defaultdict(list)
-        for name in filter(str.isdecimal, self._by_name):
-            self._unpadded[name.lstrip("0")].append(name)
-
-    def find(self, cell: str) -> list[int]:
-        text = fold(cell).replace("\\", "/")
-        if text in self._by_name:
-            return [entry for entry, _ in self._by_name[text]]
-        # A spreadsheet drops the zeros that a product code begins with.
-        if text.isdecimal() and len(padded := self._unpadded.get(text.lstrip("0"), [])) == 1:
-            return self.find(padded[0])
-        if "." not in text and "/" not in text:
-            return []
-        path = Path(text.partition("?")[0])
-        is_file = path.suffix in PICTURE_SUFFIXES
-        found = self._by_name.get(path.stem if is_file else path.name, [])
-        if len(found) > 1 and is_file:
-            shared = [_shared_ending(path, stored) for _, stored in found]
-            found = [item for item, count in zip(found, shared, strict=True) if count == max(shared)]
-        return [entry for entry, _ in found]
-
-
-def _shared_ending(path: Path, stored: bytes) -> int:
-    own = Path(fold(stored.decode(errors="replace")).replace("\\", "/"))
-    alike = [a == b for a, b in zip(path.parts[::-1], own.parts[::-1], strict=False)]
-    return [*alike, False].index(False)
-
-
-def _join(table: Table, key: str | None, names: _Names) -> tuple[str, list[tuple[Row, list[int]]]]:
-    """The column that names the most entries, and each row that it finds entries for."""
-    if key is not None and not table.column(key):
-        raise MuslinError(f"it has no column {key!r}. Give --key one of: {', '.join(table.columns)}.")
-    best: dict[str, list[tuple[Row, list[int]]]] = {}
-    most = (1, 0)
-    for column in table.columns if key is None else [table.column(key) or key]:
-        rows = [(row, entries) for row in table.rows if (entries := names.find(row.cells[column]))]
-        # Two rows for one entry are a sign of a column that only happens to hold some names.
-        reach = len({entry for _, entries in rows for entry in entries})
-        merit = (reach, bool(find_column([column], *_KEY_NAMES)))
-        if merit > most:
-            best, most = {}, merit
-        if merit == most:
-            best[column] = rows
-    if not best:
-        raise MuslinError(
-            "no row names an entry of this library. Add a column with each one's name or file name."
+    def write(self, db: sqlite3.Connection, variant: int, cells: dict[str, str]) -> None:
+        """Set a variant's cells in all the table's columns. Those that `cells` lacks are emptied."""
+        db.execute(
+            f"DELETE FROM cells WHERE variant = ? AND field IN {listed(self._fields.values())}", (variant,)
         )
-    (first, rows), *others = best.items()
-    for other, other_rows in others:
-        if other_rows != rows:
-            raise MuslinError(f"both {first!r} and {other!r} hold entries' names. Choose one with --key.")
-    return first, rows
+        currency = unit_of(cells.get(self._currency or "", ""))
+        rows = []
+        for column, text in cells.items():
+            if text:
+                amount, number = read_amount(text), None
+                if amount.digits:
+                    with suppress(MuslinError):  # It matters only if the column is ever compared as numbers.
+                        number = self._numbers.number_or_none(Row(0, {column: amount.digits}), column)
+                unit = amount.unit or (currency if column in self._priced else "")
+                rows.append((variant, self._fields[column], text, search_text(text), number, unit))
+        db.executemany("REPLACE INTO cells VALUES (?, ?, ?, ?, ?, ?)", rows)
 
 
-def _field(db: sqlite3.Connection, column: str) -> int:
-    for field, name in db.execute("SELECT id, name FROM columns").fetchall():
-        if fold(name) == fold(column):
-            return field
-    return db.execute("INSERT INTO columns (name) VALUES (?) RETURNING id", (column,)).fetchone()[0]
+def table_of(rows: Sequence[dict[str, str]], separator: str = ",") -> Table:
+    columns = tuple(dict.fromkeys(column for cells in rows for column in cells))
+    return Table(columns, [Row(line, cells) for line, cells in enumerate(rows, 1)], separator)
 
 
-def details_of(db: sqlite3.Connection, entries: Sequence[int]) -> dict[int, dict[str, str]]:
-    found: dict[int, dict[str, str]] = {entry: {} for entry in entries}
-    for entry, column, text in db.execute(
-        "SELECT entry, CAST(name AS TEXT), CAST(text AS TEXT) FROM cells JOIN columns ON id = field"
-        f" WHERE entry IN ({', '.join(map(str, entries))}) ORDER BY entry, field"
+def new_variant(db: sqlite3.Connection, key: str | None = None, like: Iterable[int] = ()) -> int:
+    """A variant that begins with the cells of those in `like`."""
+    variant = db.execute("INSERT INTO variants (key) VALUES (?)", (key,)).lastrowid or 0
+    db.executemany(_COPY_CELLS, ((variant, other) for other in like))
+    return variant
+
+
+def show(db: sqlite3.Connection, entry: int, variants: Sequence[int]) -> None:
+    """Set the variants that an entry shows. The first that a filter admits gives a match its columns."""
+    db.execute("DELETE FROM shows WHERE entry = ?", (entry,))
+    db.executemany(
+        "INSERT INTO shows VALUES (?, ?, ?)", ((entry, v, place) for place, v in enumerate(variants))
+    )
+
+
+def variants_of(db: sqlite3.Connection, entries: Iterable[int]) -> list[int]:
+    query = f"SELECT DISTINCT variant FROM shows WHERE entry IN {listed(entries)} ORDER BY variant"
+    return [variant for (variant,) in db.execute(query)]
+
+
+def own_variants(db: sqlite3.Connection, entry: int) -> list[int]:
+    """The variants that an entry shows; it is given one if it has none."""
+    if not (variants := variants_of(db, [entry])):
+        show(db, entry, variants := [new_variant(db)])
+    return variants
+
+
+def drop_unshown(db: sqlite3.Connection, variants: Iterable[int]) -> None:
+    unshown = "DELETE FROM variants WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM shows WHERE variant = ?1)"
+    db.executemany(unshown, zip(variants))
+
+
+def inherit_columns(db: sqlite3.Connection, entry: int, siblings: Collection[int]) -> None:
+    """Give a product's new picture the cells on which all of the product's variants agree."""
+    if variants := variants_of(db, siblings):
+        show(db, entry, [variant := new_variant(db)])
+        db.execute(
+            "INSERT INTO cells SELECT ?, field, text, folded, number, unit FROM cells"
+            f" WHERE variant IN {listed(variants)} GROUP BY field, text HAVING count(*) = ?",
+            (variant, len(variants)),
+        )
+
+
+def cells_of(db: sqlite3.Connection, variants: Collection[int]) -> dict[int, dict[str, str]]:
+    found: dict[int, dict[str, str]] = {variant: {} for variant in variants}
+    for variant, column, text in db.execute(
+        "SELECT variant, CAST(name AS TEXT), CAST(text AS TEXT) FROM cells JOIN columns ON id = field"
+        f" WHERE variant IN {listed(variants)} ORDER BY variant, field"
     ):
-        found[entry][column] = text
+        found[variant][column] = text
     return found
 
 
-def admitted(db: sqlite3.Connection, where: Sequence[str]) -> tuple[str, list[object]]:
-    """A query for the entries that meet every condition, and its parameters."""
-    columns = {
-        str(name): (field, doubt) for field, name, doubt in db.execute("SELECT id, name, doubt FROM columns")
-    }
-    queries, parameters = [], []
-    for condition in where:
-        parts = _CONDITION.fullmatch(condition.encode(errors="replace").decode())
-        if not parts:
-            raise UsageError(
-                f"the filter {condition!r} compares nothing. Write it as fibre=wool or price<50."
-            )
-        name, sign, value = (part.strip() for part in parts.groups())
-        column = find_column(columns, name)
-        if column is not None:
-            numbered = "SELECT 1 FROM cells WHERE field = ? AND number IS NOT NULL LIMIT 1"
-            field, doubt = columns[column]
-            if not doubt and sign[0] in "<>" and not db.execute(numbered, (field,)).fetchone():
-                doubt = f"{column} holds none. Use = or ~."
-            query, values = _cells_that_meet(condition, field, doubt, sign, value)
-        elif fold(name) == "name" and sign[0] not in "<>":
-            test, values = _text_test(sign, value)
-            query = f"SELECT id FROM entries WHERE {test}"
-        else:
-            known = ", ".join(["name", *columns])
-            raise UsageError(f"the filter {condition!r} names no column of this library. It has: {known}.")
-        queries.append(f"SELECT id FROM entries WHERE id NOT IN ({query})" if sign == "!=" else query)
-        parameters += values
-    return " INTERSECT ".join(queries) or "SELECT id FROM entries", parameters
+def read_entries(
+    db: sqlite3.Connection,
+    folder: Path,
+    ids: Sequence[int],
+    where: Filter | None = None,
+    every_variant: bool = False,
+) -> list[Entry]:
+    """Those entries, each with the columns of the first variant that `where` admits, or once for each."""
+    rows = (Filter(f"entries.id IN {listed(ids)}") & (where or Filter())).select(
+        db, "id, CAST(name AS TEXT), CAST(path AS BLOB), variant", "ORDER BY place"
+    )
+    by_id: dict[int, list[tuple[str, bytes, int | None]]] = {entry: [] for entry in ids}
+    for entry, name, path, variant in rows:
+        if entry in by_id and (every_variant or not by_id[entry]):
+            by_id[entry].append((name or "", path or b"", variant))
+    cells = cells_of(db, {variant for own in by_id.values() for *_, variant in own if variant is not None})
+    today = relocator(db, folder)
+    return [
+        Entry(entry, name, file_of(today(path)), {} if variant is None else dict(cells[variant]))
+        for entry, own in by_id.items()
+        for name, path, variant in own
+    ]
 
 
-def _cells_that_meet(
-    condition: str, field: int, doubt: str | None, sign: str, value: str
-) -> tuple[str, list[object]]:
-    cells = f"SELECT entry FROM cells WHERE field = {field} AND "
-    if sign[0] in "<>":
-        if doubt:
-            raise UsageError(f"the filter {condition!r} needs numbers, but in the table, {doubt}")
-        if (number := _number(value)) is None:
-            raise UsageError(f"the filter {condition!r} needs a plain number, such as 1250.5.")
-        return f"{cells} number {sign} ?", [number]
-    test, values = _text_test(sign, value)
-    numbers = [number for part in value.split("|") if sign != "~" and (number := _number(part)) is not None]
-    if numbers:
-        test = f"({test} OR number IN ({', '.join('?' * len(numbers))}))"
-    return cells + test, [*values, *numbers]
-
-
-def _text_test(sign: str, value: str) -> tuple[str, list[object]]:
-    choices: list[object] = [fold(part) for part in value.split("|")]
-    if sign == "~":
-        return f"({' OR '.join(['instr(folded, ?)'] * len(choices))})", choices
-    return f"folded IN ({', '.join('?' * len(choices))})", choices
-
-
-def _number(text: str) -> float | None:
-    """What a user typed: a point is a decimal sign, and so is a comma that cannot part thousands."""
-    readings = number_readings(text)
-    if "," in text and len(readings) > 1:
-        return None
-    number = readings.get(".", readings.get(","))
-    # Longer codes, such as serial numbers, do not survive as floats.
-    return number if number is None or abs(number) < 1e15 else None
+def numeric_columns(db: sqlite3.Connection) -> list[str]:
+    """The columns in which most cells are numbers."""
+    query = (
+        "SELECT CAST(name AS TEXT) FROM columns WHERE"
+        " (SELECT 2 * count(number) > count(*) FROM cells WHERE field = id) ORDER BY id"
+    )
+    return [name for (name,) in db.execute(query)]

@@ -1,10 +1,10 @@
-"""A library's SQLite file: its format, its transactions and its faults."""
+"""A library's SQLite file: its transactions and its faults. It needs nothing later than SQLite 3.8.2."""
 
 import errno
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
@@ -12,32 +12,13 @@ from pathlib import Path
 import numpy as np
 
 from muslin.errors import UsageError
+from muslin.library.schema import FORMAT_VERSION, SCHEMAS, upgrade_from_1
 
 FILE_NAME = "library.sqlite"
-FORMAT_VERSION = 1
 
 _APPLICATION_ID = int.from_bytes(b"MUSL", "big")
 _WAIT_FOR_OTHERS_S = 120
 _VECTOR = np.dtype("<f4")
-_SCHEMA = (
-    "CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
-    "CREATE TABLE entries (id INTEGER PRIMARY KEY AUTOINCREMENT, path BLOB NOT NULL UNIQUE,"
-    " name TEXT NOT NULL, folded TEXT NOT NULL, stamp TEXT NOT NULL, digest BLOB NOT NULL, tester TEXT)",
-    "CREATE INDEX entries_by_name ON entries (folded)",
-    "CREATE INDEX entries_by_digest ON entries (digest)",
-    "CREATE TABLE previews (entry INTEGER PRIMARY KEY REFERENCES entries ON DELETE CASCADE,"
-    " picture BLOB NOT NULL)",
-    # A vector's id is never used twice, so an index of those up to some id can lack rows but not be wrong.
-    "CREATE TABLE vectors (id INTEGER PRIMARY KEY AUTOINCREMENT,"
-    " entry INTEGER NOT NULL UNIQUE REFERENCES entries ON DELETE CASCADE, vector BLOB NOT NULL)",
-    "CREATE TABLE next_vectors (entry INTEGER PRIMARY KEY REFERENCES entries ON DELETE CASCADE,"
-    " descriptor TEXT NOT NULL, from_preview INTEGER NOT NULL, vector BLOB NOT NULL)",
-    "CREATE TABLE columns (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, doubt TEXT)",
-    "CREATE TABLE cells (entry INTEGER REFERENCES entries ON DELETE CASCADE, field INTEGER,"
-    " text TEXT NOT NULL, folded TEXT NOT NULL, number REAL, PRIMARY KEY (entry, field)) WITHOUT ROWID",
-    "CREATE INDEX cells_by_text ON cells (field, folded)",
-    "CREATE INDEX cells_by_number ON cells (field, number) WHERE number IS NOT NULL",
-)
 
 
 class Store:
@@ -57,18 +38,11 @@ class Store:
         elif not file.is_file():
             raise self._missing()
         with self._faults():
-            self._db = sqlite3.connect(
-                file, _WAIT_FOR_OTHERS_S, isolation_level=None, check_same_thread=False
-            )
-            for setting in (
-                "trusted_schema = OFF",
-                "foreign_keys = ON",
-                "page_size = 8192",
-                "cache_size = -32768",
-            ):
-                self._db.execute(f"PRAGMA {setting}")
+            self._db = _connect(file)
         try:
-            self._check_format(create)
+            if self._check_format(create) < FORMAT_VERSION:
+                self._upgrade()
+            self._db.execute("PRAGMA foreign_keys = ON")
             self._identity = file.stat()
         except BaseException:
             self.close()
@@ -82,14 +56,14 @@ class Store:
         except OSError:
             return True
 
-    def _check_format(self, create: bool) -> None:
+    def _check_format(self, create: bool) -> int:
         with self.reading() as db:
             is_blank = not _layout(db)
         if is_blank and not create:
             raise self._missing()
         with self.writing() if is_blank else self.reading() as db:
             if not _layout(db):
-                _lay_out(db)
+                _lay_out(db, FORMAT_VERSION)
             [(application,)], [(version,)] = (
                 db.execute("PRAGMA application_id"),
                 db.execute("PRAGMA user_version"),
@@ -97,8 +71,27 @@ class Store:
             if application == _APPLICATION_ID and version > FORMAT_VERSION:
                 raise UsageError(f"{self.folder}: it has format {version}, from a later Muslin. Upgrade.")
             # A stranger's triggers and views would otherwise run in place of plain tables.
-            if application != _APPLICATION_ID or _layout(db) != _expected_layout():
+            if application != _APPLICATION_ID or _layout(db) != _expected_layout(version):
                 raise self._damaged("its tables are not Muslin's")
+        return version
+
+    def _upgrade(self) -> None:
+        """Bring the file to today's format; or, where it is read-only, a temporary copy of it."""
+
+        def upgrade() -> None:
+            with self.writing() as db:
+                if db.execute("PRAGMA user_version").fetchone() == (1,):
+                    upgrade_from_1(db)
+                    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+        try:
+            upgrade()
+        except PermissionError:
+            with self._faults(), closing(self._db) as original:
+                self._db = _connect("")
+                original.backup(self._db)
+            upgrade()
+            self._db.execute("PRAGMA query_only = ON")
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -137,7 +130,7 @@ class Store:
             raise self._damaged(str(error)) from None
 
     def _missing(self) -> UsageError:
-        return UsageError(f"{self.folder}: there is no library here. Make one with muslin index.")
+        return UsageError(f"{self.folder}: there is no library here. Make one by indexing some pictures.")
 
     def _damaged(self, cause: str) -> UsageError:
         return UsageError(
@@ -163,11 +156,18 @@ _SYSTEM_FAULTS = {
 }
 
 
-def _lay_out(db: sqlite3.Connection) -> None:
-    for statement in _SCHEMA:
+def _connect(file: Path | str) -> sqlite3.Connection:
+    db = sqlite3.connect(file, _WAIT_FOR_OTHERS_S, isolation_level=None, check_same_thread=False)
+    for setting in ("trusted_schema = OFF", "page_size = 8192", "cache_size = -32768"):
+        db.execute(f"PRAGMA {setting}")
+    return db
+
+
+def _lay_out(db: sqlite3.Connection, version: int) -> None:
+    for statement in SCHEMAS.get(version, ()):
         db.execute(statement)
     db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    db.execute(f"PRAGMA user_version = {version}")
 
 
 def _layout(db: sqlite3.Connection) -> set[tuple[str, str, str]]:
@@ -177,9 +177,9 @@ def _layout(db: sqlite3.Connection) -> set[tuple[str, str, str]]:
 
 
 @cache
-def _expected_layout() -> set[tuple[str, str, str]]:
+def _expected_layout(version: int) -> set[tuple[str, str, str]]:
     with closing(sqlite3.connect(":memory:")) as db:
-        _lay_out(db)
+        _lay_out(db, version)
         return _layout(db)
 
 
@@ -198,6 +198,14 @@ def set_fact(db: sqlite3.Connection, name: str, value: str | None) -> None:
         db.execute("DELETE FROM facts WHERE name = ?", (name,))
     elif fact(db, name) != value:
         db.execute("REPLACE INTO facts VALUES (?, ?)", (name, value))
+
+
+def listed(numbers: Iterable[int]) -> str:
+    """Whole numbers for SQL's IN, which old SQLite allows only 999 parameters."""
+    numbers = list(numbers)
+    if not all(isinstance(number, int) for number in numbers):
+        raise Damaged("its entries have lost their numbers")
+    return f"({', '.join(map(str, numbers))})"
 
 
 def pack(vector: np.ndarray) -> bytes:
