@@ -27,7 +27,9 @@ test-all: develop  ## Run every test
 test-lowest: develop  ## Run the quick tests of a plain install at the lowest versions that it allows
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[serve]'
-	$(BIN)/uv pip install --quiet --python $(LOWEST) hypothesis openpyxl pytest pytest-xdist requests
+	$(BIN)/uv pip freeze --quiet --python $(LOWEST) --exclude-editable > $(LOWEST)/versions.txt
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/versions.txt \
+		hypothesis openpyxl pytest pytest-xdist requests scikit-image
 	$(ONE_THREAD) MUSLIN_TEST_DATA= $(LOWEST)/bin/pytest --numprocesses auto --dist worksteal -m "not slow" --plain-install --ignore tests/training
 
 lint: develop  ## Check style, types and the direction of imports

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 import muslin
 from muslin.cli import app
 from muslin.drape.dataset import read_dataset
-from muslin.drape.scan.folder import _read_lenses
+from muslin.drape.scan.intrinsics import read_lenses
 from muslin.pairs import find_pairs
 from muslin.pairs.shop import read_products
 from muslin.pictures import write_picture
@@ -65,7 +65,7 @@ def with_slips(text, rng):
         (
             "intrinsics.csv",
             "camera,width,height,fx,fy,cx,cy,k1\nleft,640,480,465.6,465.5,344,231,0.1\n",
-            _read_lenses,
+            read_lenses,
         ),
         (
             "index.json",
