@@ -47,6 +47,7 @@ def installed(tmp_path_factory):
     return folder / "site"
 
 
+@pytest.mark.slow
 def test_the_demo_and_both_jobs_run_from_a_plain_install(installed, tmp_path):
     for command in (
         ["demo"],
@@ -62,12 +63,14 @@ def test_the_demo_and_both_jobs_run_from_a_plain_install(installed, tmp_path):
     assert read_rgb(tmp_path / "muslin-out/demo.png").shape[1] > 1400
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("command", "extra"), [(["train", "fill", "."], "train"), (["serve"], "serve")])
 def test_a_command_that_needs_an_extra_prints_its_install_line(installed, tmp_path, command, extra):
     done = run(sys.executable, "-c", PLAIN_MUSLIN, installed, *command, cwd=tmp_path)
     assert done.returncode == 2 and f"pip install '.[{extra}]'" in done.stderr
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_every_file_of_the_package_and_under_60_mb_of_weights(installed):
     tracked = run("git", "ls-tree", "-r", "--name-only", "HEAD", "muslin", cwd=ROOT / "src").stdout.split()
     assert tracked and not [name for name in tracked if not (installed / name).is_file()]

@@ -12,6 +12,8 @@ import pytest
 from muslin.batch import run_batch
 from muslin.errors import UsageError
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def cluster(chores):

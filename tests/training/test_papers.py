@@ -35,8 +35,10 @@ def test_the_baseline_differs_by_the_papers_three_changes_alone():
     ("name", "shape", "terms"),
     [("tiled-clothes", (1024, 512), 5), ("pix2pixhd", (1024, 512), 4), ("drape-filling", (286, 286), 3)],
 )
-def test_each_recipe_takes_a_step_at_the_papers_full_size(negatives, vgg19_file, name, shape, terms):
-    learner = learner_of(name, negatives(2), vgg19_file, {})
+def test_each_recipe_takes_a_step_on_pictures_of_the_papers_size(negatives, vgg19_file, name, shape, terms):
+    """The first paper's networks have every layer here, but few channels. The next test has them all."""
+    narrow = {} if name == "drape-filling" else {"generator.width": 2, "discriminator.width": 2}
+    learner = learner_of(name, negatives(2), vgg19_file, narrow)
     [batch] = batches(learner.task, 0, range(1), 1)
     assert batch["input"].shape == (1, 3, *shape)
     firsts = [next(network.parameters()) for network in learner.task.networks.values()]
@@ -44,6 +46,17 @@ def test_each_recipe_takes_a_step_at_the_papers_full_size(negatives, vgg19_file,
     losses = learner.step(batch, 0, 1)
     assert len(losses) == terms and all(map(math.isfinite, losses.values()))
     assert not any(map(torch.equal, firsts, before))
+
+
+@pytest.mark.parametrize(("name", "scales"), [("tiled-clothes", 1), ("pix2pixhd", 3)])
+def test_the_first_papers_networks_fit_together_at_full_size_and_width(name, scales):
+    recipe = resolve_recipe(name)
+    with torch.device("meta"):  # Shapes are checked there, and nothing is computed.
+        source = torch.empty(1, 3, *recipe.size[::-1])
+        fake = recipe.generator.build(3, 3)(source)
+        outputs = recipe.discriminator.build(6, recipe.size)(torch.cat([source, fake], 1))
+    assert fake.shape == source.shape
+    assert [scale[-1].shape[1] for scale in outputs] == [1] * scales
 
 
 @pytest.mark.parametrize(

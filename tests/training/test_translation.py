@@ -12,8 +12,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from typer.testing import CliRunner
 
 import muslin
+from muslin.cli import app
 from muslin.model import load_model
 from muslin.model.planes import from_planes
 from muslin.model.translate import input_planes
@@ -107,6 +109,7 @@ def test_a_stored_run_of_format_1_carries_on_and_its_model_runs(negatives, tmp_p
     assert [row["step"] for row in torch.load(tmp_path / "run/latest.pt")["history"]["scores"]] == [4, 6]
 
 
+@pytest.mark.slow
 def test_the_same_command_after_a_kill_ends_as_an_unbroken_run(negatives, tmp_path, cli):
     changes = TINY | {"steps": 40, "validate_every": 20, "generator.depth": 6, "size": "64x64"}
     arguments = ["train", "pix2pix", negatives(), "-o", tmp_path / "killed", "--json", *flags(changes)]
@@ -123,6 +126,7 @@ def test_the_same_command_after_a_kill_ends_as_an_unbroken_run(negatives, tmp_pa
     assert Path(again.lines[0]["output"]).read_bytes() == whole.model.read_bytes()
 
 
+@pytest.mark.slow
 def test_two_processes_reach_the_weights_of_one_with_twice_the_batch(negatives, tmp_path):
     """Both networks have batch norm, whose statistics must span the processes."""
     data = negatives()
@@ -144,10 +148,11 @@ def test_two_processes_reach_the_weights_of_one_with_twice_the_batch(negatives, 
     torch.testing.assert_close(weights, read_weights(one.model), atol=1e-5, rtol=1e-4)
 
 
-def test_the_fields_that_the_command_shows_are_a_config_file(tmp_path, cli):
+def test_the_fields_that_the_command_shows_are_a_config_file(tmp_path):
     (tmp_path / "changes.toml").write_text("seed = 5\nbatch_size = 2")
-    shown = cli("train", "drape-filling", ".", "--config", "changes.toml", "--set", "seed=7", "--show")
-    recipe = resolve_recipe("drape-filling", tomllib.loads(shown.out))
+    options = [f"--config={tmp_path / 'changes.toml'}", "--set=seed=7", "--show"]
+    shown = CliRunner().invoke(app, ["train", "drape-filling", ".", *options])
+    recipe = resolve_recipe("drape-filling", tomllib.loads(shown.stdout))
     assert recipe == resolve_recipe("drape-filling", {"seed": 7, "batch_size": 2})
 
 
