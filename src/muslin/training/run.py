@@ -78,7 +78,8 @@ class RunFolder:
             version = int(content["format_version"])
         except Exception:  # A damaged file fails in as many ways as the unpickler has.
             raise UsageError(
-                f"{path}: this is not a whole Muslin checkpoint. Restore it, or name another `output`."
+                f"{path}: this is not a whole Muslin checkpoint. "
+                "Restore it, or name another folder with `output`."
             ) from None
         if version > FORMAT_VERSION:
             raise UsageError(f"{path}: it has format {version}, from a later Muslin. Upgrade.")
