@@ -48,21 +48,21 @@ class PlainLoop:
     def step(self, batch):
         task, (width, height) = self.task, self.task.recipe.size
         source, target = batch["input"].contiguous(), batch["target"].contiguous()
-        made = task.generator(source)[..., :height, :width]
+        fake = task.generator(source)[..., :height, :width]
 
-        def judged(pictures):
+        def discriminate(pictures):
             condition = [source[..., :height, :width]] * task.recipe.conditional
             return task.discriminator(torch.cat([*condition, pictures], 1))
 
         adversarial, *others = task.objective.terms
-        on_real = judged(target)
-        self.update("discriminator", adversarial.of_discriminator(judged(made.detach()), on_real))
+        on_real = discriminate(target)
+        self.update("discriminator", adversarial.discriminator_loss(discriminate(fake.detach()), on_real))
         task.discriminator.requires_grad_(False)
-        on_made = judged(made)
-        arguments = {"FeatureMatching": (on_made, on_real), "Content": (made, target)}
-        arguments["Perceptual"] = (getattr(task.objective, "vgg", None), made, target)
+        on_fake = discriminate(fake)
+        arguments = {"FeatureMatching": (on_fake, on_real), "Content": (fake, target)}
+        arguments["Perceptual"] = (getattr(task.objective, "vgg", None), fake, target)
         terms = [term.weight * term(*arguments[type(term).__name__]) for term in others]
-        self.update("generator", adversarial.of_generator(on_made) + sum(terms))
+        self.update("generator", adversarial.generator_loss(on_fake) + sum(terms))
         task.discriminator.requires_grad_(True)
 
     def update(self, name, loss):

@@ -34,7 +34,7 @@ _TOTAL = re.compile(
 _FORMULA_STARTS = tuple("=+-@")
 _CURRENCY = r"(?:[$\u20ac\u00a3\u00a5\u20b9\u20a9%]|(?:USD|EUR|GBP|CHF|JPY|CNY))?"
 _AMOUNT = re.compile(rf"([-+]?){_CURRENCY} ?([-+]?[\d.,][\d.,' ]*?)([eE][-+]?\d{{1,3}})? ?{_CURRENCY}", re.A)
-_SPELLINGS = {
+_NUMBER_FORMATS = {
     point: re.compile(rf"[-+]?(\d*|[1-9]\d{{0,2}}([{group}' ]\d{{3}})+)([{point}]\d*)?", re.A)
     for point, group in (".,", ",.")
 }
@@ -115,8 +115,8 @@ def number_readings(text: str) -> dict[str, float]:
         return {}
     digits = match[1] + match[2]
     readings = {}
-    for point, spelling in _SPELLINGS.items():
-        if spelling.fullmatch(digits) and digits.strip("-+.,"):
+    for point, number_format in _NUMBER_FORMATS.items():
+        if number_format.fullmatch(digits) and digits.strip("-+.,"):
             value = float(re.sub(rf"[^-\d{point}]", "", digits).replace(point, ".") + (match[3] or ""))
             if math.isfinite(value):
                 readings[point] = value
@@ -281,7 +281,7 @@ def _check_workbook_size(content: bytes) -> None:
 
 def _cell_text(value: object) -> str:
     if not isinstance(value, float):
-        return _as_typed(str(value))
+        return _unescaped(str(value))
     text = f"{value:.15g}"  # A spreadsheet shows 15 digits.
     # A fourth decimal keeps 1.234 from being read as thousands.
     return text + "0" if len(set(number_readings(text).values())) > 1 else text
@@ -296,7 +296,7 @@ def _records(text: str, separator: str, strict: bool = True) -> Iterator[_Record
     line = 1
     try:
         for cells in reader:
-            cells = [_as_typed(cell) for cell in cells]
+            cells = [_unescaped(cell) for cell in cells]
             if any(cells) and not cells[0].startswith("```") and not (line == 1 and cells[0][:4] == "sep="):
                 yield line, cells
             line = reader.line_num + 1
@@ -307,7 +307,7 @@ def _records(text: str, separator: str, strict: bool = True) -> Iterator[_Record
             ) from None
 
 
-def _as_typed(cell: str) -> str:
+def _unescaped(cell: str) -> str:
     cell = unicodedata.normalize("NFC", cell.strip())
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
 
@@ -374,8 +374,8 @@ def encode_table(rows: Iterable[Mapping[str, object]], columns: Iterable[str] = 
     columns = list(dict.fromkeys(chain(columns, *rows)))
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(map(_inert, columns))
-    writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
+    writer.writerow(map(_escape_formula, columns))
+    writer.writerows([_escape_formula(row.get(column)) for column in columns] for row in rows)
     return text.getvalue().encode("utf-8-sig", errors="replace")
 
 
@@ -386,7 +386,7 @@ def write_table(
     write_bytes(Path(path), encode_table(rows, columns))
 
 
-def _inert(value: object) -> str:
+def _escape_formula(value: object) -> str:
     """The cell for a value. A leading apostrophe keeps a spreadsheet from running text as a formula."""
     text = "" if value is None else str(value)
     is_formula = text.lstrip().startswith(_FORMULA_STARTS) and not re.fullmatch(r"-[\d.]+(e[-+]?\d+)?", text)

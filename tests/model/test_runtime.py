@@ -1,3 +1,6 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -96,3 +99,22 @@ def test_a_gpu_that_does_not_start_leaves_the_work_to_the_cpu_and_prints_nothing
     (tmp_path / "a.onnx").write_bytes(model_bytes(own_tensor()))
     assert Model(tmp_path / "a.onnx").run()["output"].tolist() == [1, 2, 3, 4]
     assert asked[0] == ("CUDAExecutionProvider", {"use_tf32": "0"}) and not capfd.readouterr().out
+
+
+def test_a_directml_session_is_run_by_one_thread_at_a_time(tmp_path, monkeypatch):
+    running, most = set(), []
+
+    def run(session, names, inputs):
+        running.add(token := object())
+        time.sleep(0.02)
+        most.append(len(running))
+        running.remove(token)
+        return [0]
+
+    monkeypatch.setattr(onnxruntime.InferenceSession, "get_providers", lambda _: ["DmlExecutionProvider"])
+    monkeypatch.setattr(onnxruntime.InferenceSession, "run", run)
+    (tmp_path / "a.onnx").write_bytes(model_bytes(own_tensor()))
+    model = Model(tmp_path / "a.onnx")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: model.run(), range(4)))
+    assert most == [1] * 4

@@ -9,7 +9,7 @@ from muslin import UsageError
 
 torch = pytest.importorskip("torch")
 
-from muslin.quality.learned import Dists, Judge, Lpips, Vgg  # noqa: E402
+from muslin.quality.learned import Dists, Lpips, PerceptualMetrics, Vgg  # noqa: E402
 
 PICTURES = samples.astronaut()[100:164, 200:248], samples.astronaut()[300:364, 100:148]
 FIRST, SECOND = (torch.tensor(picture).permute(2, 0, 1)[None] / 255 for picture in PICTURES)
@@ -68,12 +68,12 @@ def test_a_step_down_the_gradient_lowers_the_score(vgg16, score):
     assert network(made - 0.002 * made.grad.sign(), SECOND) < before
 
 
-def test_the_judge_gives_the_same_scores_from_kept_features(vgg16):
-    judge, expected = Judge(["dists"], vgg16.path), Dists(vgg16.path)(FIRST, SECOND).item()
+def test_cached_features_give_the_same_scores(vgg16):
+    metrics, expected = PerceptualMetrics(["dists"], vgg16.path), Dists(vgg16.path)(FIRST, SECOND).item()
     for target, other in (PICTURES, PICTURES[::-1]):
-        found = judge.scores({"same": target, "other": other}, target, reused=["other"])
+        found = metrics.scores({"same": target, "other": other}, target, reused=["other"])
         assert (found["same"]["dists"], found["other"]["dists"]) == pytest.approx((0, expected), abs=0.005)
-    assert np.isfinite(judge.scores({"grey": PICTURES[0][..., 0]}, PICTURES[1][..., 0])["grey"]["dists"])
+    assert np.isfinite(metrics.scores({"grey": PICTURES[0][..., 0]}, PICTURES[1][..., 0])["grey"]["dists"])
 
 
 def test_relu5_4_is_vgg19_s_last_activation(tmp_path):

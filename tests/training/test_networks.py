@@ -4,7 +4,7 @@ from torch import nn
 
 from muslin.training.networks.discriminators import WholePicture
 from muslin.training.networks.generators import CoarseToFine, UNet
-from muslin.training.networks.layers import InstanceNorm, doubling, initialise, normalisation
+from muslin.training.networks.layers import InstanceNorm, initialise, normalisation, upsample_conv
 
 
 def weights_in(design):
@@ -38,7 +38,7 @@ def test_the_fast_instance_norm_is_torchs():
 @pytest.mark.parametrize(("upsampling", "checkered"), [("transposed", True), ("resize", False)])
 def test_resize_convolution_makes_no_checkerboard(upsampling, checkered):
     torch.manual_seed(0)
-    made = doubling(upsampling, 4, 1, 3)(torch.ones(1, 4, 8, 8))[..., 2:-2, 2:-2]
+    made = upsample_conv(upsampling, 4, 1, 3)(torch.ones(1, 4, 8, 8))[..., 2:-2, 2:-2]
     assert (made.std() > 1e-4) == checkered
 
 

@@ -26,7 +26,7 @@ class Cluster:
         self._connected_here = not ray.is_initialized()
         if self._connected_here:
             try:
-                _knock(address)
+                _check_reachable(address)
                 ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
             except (OSError, ValueError, RuntimeError) as error:
                 raise UsageError(
@@ -41,7 +41,7 @@ class Cluster:
         )
         self.faults: tuple[type[BaseException], ...] = (ray.exceptions.RayError,)
         self._task: Any = ray.remote(num_cpus=1)(_attempt_on_node)
-        sys.stdout = _Diverted(sys.stdout)
+        sys.stdout = _FilteredStdout(sys.stdout)
 
     def submit(self, work: Callable[[Any], Any], job: Any) -> Future[Any]:
         return self._task.remote(work, job, Path.cwd(), __version__).future()
@@ -52,11 +52,11 @@ class Cluster:
         if self._connected_here:
             with redirect_stdout(sys.stderr):  # It prints the reports that it has held back.
                 ray.shutdown()
-        if isinstance(sys.stdout, _Diverted):
+        if isinstance(sys.stdout, _FilteredStdout):
             sys.stdout = sys.stdout.stream
 
 
-def _knock(address: str) -> None:
+def _check_reachable(address: str) -> None:
     """Fail at once where nothing listens: Ray itself goes on trying for many minutes."""
     import socket
     from urllib.parse import urlsplit
@@ -77,7 +77,7 @@ def _attempt_on_node(work: Callable[[Job], Result], job: Job, folder: Path, vers
     return attempt_remotely(work, job)
 
 
-class _Diverted:
+class _FilteredStdout:
     """Standard output, less the reports of dead workers that Ray's threads would put among the results."""
 
     def __init__(self, stream: TextIO) -> None:

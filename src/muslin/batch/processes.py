@@ -42,14 +42,14 @@ class Processes:
 
         self._executor = ProcessPoolExecutor(
             self.size,
-            initializer=_end_with,
+            initializer=_exit_with_parent,
             initargs=(os.getpid(),),
             env=dict.fromkeys(_THREAD_LIMITS, str(self._threads)),
         )
 
     def submit(self, work: Callable[[Any], Any], job: Any) -> Future[Any]:
         try:
-            with _interrupts_held():
+            with _sigint_blocked():
                 future = self._executor.submit(attempt_remotely, work, job)
         except self.deaths:
             self._executor.shutdown()
@@ -64,7 +64,7 @@ class Processes:
 
 
 @contextmanager
-def _interrupts_held() -> Iterator[None]:
+def _sigint_blocked() -> Iterator[None]:
     """Workers that start meanwhile inherit the hold, so that Ctrl-C reaches this process alone."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
@@ -79,7 +79,7 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _end_with(parent: int) -> None:
+def _exit_with_parent(parent: int) -> None:
     """Make a worker end soon after a killed command, rather than wait for work for ever."""
     import psutil
 

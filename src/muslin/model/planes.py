@@ -1,4 +1,4 @@
-"""Pictures as a picture-to-picture network sees them: float planes from -1 to 1."""
+"""Pictures as a picture-to-picture network sees them: channels first, as floats from -1 to 1."""
 
 import cv2
 import numpy as np
@@ -15,7 +15,10 @@ def bits_of(pixels: np.ndarray) -> int:
 
 
 def to_planes(pixels: np.ndarray, kind: str) -> np.ndarray:
-    """Any picture as planes of that kind, with no depth lost. Transparency with no plane is laid on white."""
+    """Any picture as channels x height x width, float32, for a `kind` of "grey", "rgb" or "rgba".
+
+    No bit depth is lost. If the kind has no alpha channel, transparency is laid on white.
+    """
     values: np.ndarray = np.nan_to_num(pixels.astype(np.float32))
     if pixels.dtype.kind == "u":
         values /= np.iinfo(pixels.dtype).max
@@ -32,17 +35,18 @@ def to_planes(pixels: np.ndarray, kind: str) -> np.ndarray:
 
 
 def from_planes(planes: np.ndarray, bits: int = 8) -> np.ndarray:
+    """Channels x height x width, from -1 to 1, as a picture of 8 or 16 bits."""
     values = np.rint((planes.clip(-1, 1) + 1) * ((2**bits - 1) / 2)).astype(f"uint{bits}")
     return values[0] if len(values) == 1 else np.ascontiguousarray(values.transpose(1, 2, 0))
 
 
 def label_planes(labels: np.ndarray, classes: int) -> np.ndarray:
-    """One plane for each class, 1 where a pixel has it and 0 elsewhere."""
+    """The one-hot encoding of a height x width label map: classes x height x width, float32."""
     return (labels == np.arange(classes)[:, None, None]).astype(np.float32)
 
 
 def edge_plane(instances: np.ndarray) -> np.ndarray:
-    """1 on both sides of each boundary between instances, as pix2pixHD marks them."""
+    """pix2pixHD's boundary map, 1 x height x width: 1 on both sides of each edge between instances."""
     around = np.pad(instances, 1, "edge")
     neighbours = (around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:])
     return np.any([instances != neighbour for neighbour in neighbours], axis=0)[None].astype(np.float32)

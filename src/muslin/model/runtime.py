@@ -96,7 +96,7 @@ class Model:
             # A network that sees no picture is done before a second thread, or a GPU, would wake.
             self._session = _session(content, gpu=False, one_thread=True)
         # DirectML allows one run at a time in a session.
-        self._turn = threading.Lock() if _DIRECTML in self._session.get_providers() else nullcontext()
+        self._run_lock = threading.Lock() if _DIRECTML in self._session.get_providers() else nullcontext()
 
     @cached_property
     def fingerprint(self) -> str:
@@ -105,7 +105,7 @@ class Model:
 
     def run(self, **inputs: np.ndarray) -> dict[str, np.ndarray]:
         names = [output.name for output in self._session.get_outputs()]
-        with self._turn:
+        with self._run_lock:
             return dict(zip(names, self._session.run(names, inputs), strict=True))
 
 

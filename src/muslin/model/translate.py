@@ -80,8 +80,8 @@ def run_generator(
         width, height = max(1, int(width * shrink)), max(1, int(height * shrink))
         note = f"it was translated at {width}x{height} and enlarged again. Set another size with `size`."
     planes = input_planes(pixels, instances, conventions, (width, height))
-    made = _run(model, pad(planes, conventions))[:, :height, :width]
-    return Translated(resize(from_planes(made, conventions.bits or bits_of(pixels)), own_size), note)
+    result = _run(model, pad(planes, conventions))[:, :height, :width]
+    return Translated(resize(from_planes(result, conventions.bits or bits_of(pixels)), own_size), note)
 
 
 def pad(planes: np.ndarray, conventions: Conventions) -> np.ndarray:
@@ -92,10 +92,10 @@ def pad(planes: np.ndarray, conventions: Conventions) -> np.ndarray:
 
 
 def _run(model: Model, planes: np.ndarray) -> np.ndarray:
-    made = model.run(input=planes[None])["output"][0]
-    if not np.isfinite(made).all() or len(made) not in CHANNELS.values():
+    result = model.run(input=planes[None])["output"][0]
+    if not np.isfinite(result).all() or len(result) not in CHANNELS.values():
         raise MuslinError("the model's result is not a picture. Export or convert the model again.")
-    return made
+    return result
 
 
 def input_planes(

@@ -35,7 +35,7 @@ from muslin.quality.results import Case, Evaluation
 from muslin.tasks import TASKS
 
 if TYPE_CHECKING:
-    from muslin.quality.learned import Judge
+    from muslin.quality.learned import PerceptualMetrics
 
 __all__ = ["Evaluation", "catalogue_view", "evaluate"]
 
@@ -63,13 +63,17 @@ def evaluate(
 ) -> Evaluation:
     """Score `model`, or else the shipped one that suits the pairs.
 
-    `limit` takes that many pairs, evenly spread. `learned` names the scores that need torch: by default
-    both, for anything but drapes, where they can be had. `size` is the size at which pictures are scored.
+    `pairs` is a folder or a table of pairs, and `limit` takes that many of them, evenly spaced. Pictures
+    are scored at `size` (width, height).
+
+    `learned` names the scores that need torch, "dists" and "lpips". By default both are given if torch and
+    the VGG16 weights `vgg` are at hand, unless the pairs are drapes.
+
     With `output`, a folder or an .html file, it also writes a report and a table of every pair's scores.
     After a kill, the same call scores only the pairs that are left.
     """
     found = find_pairs(pairs, split, reverse)
-    chosen = _spread(found.pairs, limit)
+    chosen = _evenly_spaced(found.pairs, limit)
     if not chosen:
         raise UsageError(
             f"{pairs}: there are no pairs to score. Choose another `split`, or a higher `limit`."
@@ -87,7 +91,7 @@ def evaluate(
     else:
         predictor = PicturePredictor(loaded.path, size)
     notes = []
-    if found.split == "train" != split:
+    if found.split == "train" and split != "train":
         notes.append(
             "there is no test split, so these are training pairs. They flatter a model trained on them."
         )
@@ -95,10 +99,9 @@ def evaluate(
 
     predict = partial(_predict, predictor, _mean_target(predictor, chosen))
     work = partial(_score_pair, predict, learned_names, vgg)
-    jobs = [
-        (pair, chosen[i - 1] if subject == "garments" and len(chosen) > 1 else None)
-        for i, pair in enumerate(chosen)
-    ]
+    # The baseline "another garment" is the target of the pair before.
+    has_other = subject == "garments" and len(chosen) > 1
+    jobs = [(pair, chosen[i - 1] if has_other else None) for i, pair in enumerate(chosen)]
     cases, failures, scored = [], [], []
     with closing(run_resumable(work, jobs, workers=workers, ray=ray)) as outcomes:
         for job, outcome in zip(jobs, progress(outcomes, len(jobs)), strict=True):
@@ -157,7 +160,7 @@ def _with_surfaces(pairs: Sequence[Pair], data_set: DataSet | None) -> Sequence[
     ]
 
 
-def _spread(pairs: Sequence[Pair], limit: int | None) -> Sequence[Pair]:
+def _evenly_spaced(pairs: Sequence[Pair], limit: int | None) -> Sequence[Pair]:
     if limit is None or limit >= len(pairs):
         return pairs
     return [pairs[i * len(pairs) // limit] for i in range(limit)]
@@ -171,7 +174,7 @@ def _subject(found: PairSet, model: ModelSource) -> str:
             f"the model is for {of_model}, but the pairs are of {found.subject}. Name another `model`."
         )
     subject = of_model or found.subject
-    if subject is None and any(map(_shows_a_drape, _spread(found.pairs, 3))):
+    if subject is None and any(map(_shows_a_drape, _evenly_spaced(found.pairs, 3))):
         return "drapes"
     return subject or ("garments" if model is None else "pictures")
 
@@ -198,7 +201,7 @@ def _learned_scores(
             raise UsageError(f"there is no learned score '{name}'. Use {', '.join(LEARNED)} or none.")
     if names:
         try:
-            _judge(names, vgg)
+            _perceptual_metrics(names, vgg)
             return names
         except UsageError as error:
             if learned is not None:
@@ -208,16 +211,16 @@ def _learned_scores(
 
 
 @lru_cache(maxsize=1)
-def _judge(names: tuple[str, ...], vgg: str | Path) -> "Judge":
+def _perceptual_metrics(names: tuple[str, ...], vgg: str | Path) -> "PerceptualMetrics":
     require_extra("train", "torch", "torchmetrics", "safetensors")
-    from muslin.quality.learned import Judge
+    from muslin.quality.learned import PerceptualMetrics
 
-    return Judge(names, vgg)
+    return PerceptualMetrics(names, vgg)
 
 
 def _mean_target(predictor: Predictor, pairs: Sequence[Pair]) -> np.ndarray:
     total, count = np.zeros((16, 16), np.float32), 0
-    for pair in _spread(pairs, _TARGETS_IN_MEAN):
+    for pair in _evenly_spaced(pairs, _TARGETS_IN_MEAN):
         # A pair that cannot be read is reported when its turn comes.
         with suppress(MuslinError):
             target = predictor.target(pair).astype(np.float32)
@@ -247,22 +250,24 @@ def _score_pair(
 ) -> Case:
     prediction = predict(job)
     by_method = {}
-    for method, made in prediction.made.items():
+    for method, picture in prediction.made.items():
         values = {
-            score.__name__: score(made, prediction.target)
+            score.__name__: score(picture, prediction.target)
             for score in (scores.psnr, scores.ssim, scores.cosine)
         }
         if prediction.skirt is not None:
-            values["skirt_error"] = scores.skirt_error(made, prediction.target, prediction.skirt)
-            values["skirt_correlation"] = scores.skirt_correlation(made, prediction.target, prediction.skirt)
+            values["skirt_error"] = scores.skirt_error(picture, prediction.target, prediction.skirt)
+            values["skirt_correlation"] = scores.skirt_correlation(
+                picture, prediction.target, prediction.skirt
+            )
         if method in prediction.height_errors_mm:
             values["height_error_mm"] = prediction.height_errors_mm[method]
         by_method[method] = values
     if learned:
-        judged = _judge(learned, vgg).scores(
+        perceptual = _perceptual_metrics(learned, vgg).scores(
             prediction.made, prediction.target, ("blank page", "mean target")
         )
-        by_method = {method: values | judged[method] for method, values in by_method.items()}
+        by_method = {method: values | perceptual[method] for method, values in by_method.items()}
     return Case(
         job[0].name, by_method, prediction.drape_coefficient, prediction.refusal, prediction.scale_known
     )

@@ -69,14 +69,14 @@ class Vgg(nn.Module):
 
     def forward(self, pictures: Tensor) -> list[Tensor]:
         maps = as_imagenet(pictures).contiguous(memory_format=torch.channels_last)
-        kept = {}
+        cached = {}
         for name, convolution in self.convolutions.items():
             if name.endswith("_1") and name != "relu1_1":
                 maps = self.pool(maps)
             maps = convolution(maps).relu_()
             if name in self.layers:
-                kept[name] = maps
-        return [kept[name] for name in self.layers]
+                cached[name] = maps
+        return [cached[name] for name in self.layers]
 
 
 class Dists(nn.Module):
@@ -106,10 +106,10 @@ class Dists(nn.Module):
             variances = (a * a).mean((2, 3)) + (b * b).mean((2, 3))
             textures.append((2 * mean_a * mean_b + 1e-6) / (mean_a**2 + mean_b**2 + 1e-6))
             structures.append((2 * (a * b).mean((2, 3)) + 1e-6) / (variances + 1e-6))
-        likeness = (
+        similarity = (
             torch.cat(textures, 1) * self.texture_weights + torch.cat(structures, 1) * self.structure_weights
         )
-        return 1 - likeness.sum(1)
+        return 1 - similarity.sum(1)
 
     def forward(self, first: Tensor, second: Tensor) -> Tensor:
         return self.distance(self.features(first), self.features(second))
@@ -139,7 +139,7 @@ class Lpips(nn.Module):
         return self.distance(self.features(first), self.features(second))
 
 
-class Judge:
+class PerceptualMetrics:
     """Scores 8-bit pictures against one target after another, with the named learned scores."""
 
     def __init__(self, names: Sequence[str], network: str | Path = "vgg16") -> None:
@@ -149,27 +149,27 @@ class Judge:
         }
         # Twice as fast where the processor has it, and a score moves by about 0.001.
         self._half = self._device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        self._kept: dict[tuple[str, tuple[int, ...], bytes], list[Tensor]] = {}
+        self._cached: dict[tuple[str, tuple[int, ...], bytes], list[Tensor]] = {}
 
     @torch.inference_mode()
     def scores(
-        self, made: Mapping[str, np.ndarray], target: np.ndarray, reused: Collection[str] = ()
+        self, predictions: Mapping[str, np.ndarray], target: np.ndarray, reused: Collection[str] = ()
     ) -> dict[str, dict[str, float]]:
         """Each picture's scores. The next call can reuse the features of the target and of `reused`."""
-        scores: dict[str, dict[str, float]] = {method: {} for method in made}
-        kept = {}
+        scores: dict[str, dict[str, float]] = {method: {} for method in predictions}
+        cached = {}
         for name, network in self._networks.items():
-            wanted = kept[name, target.shape, target.tobytes()] = self._features(name, target)
-            for method, picture in made.items():
+            wanted = cached[name, target.shape, target.tobytes()] = self._features(name, target)
+            for method, picture in predictions.items():
                 features = self._features(name, picture)
                 scores[method][name] = float(network.distance(features, wanted))
                 if method in reused:
-                    kept[name, picture.shape, picture.tobytes()] = features
-        self._kept = kept
+                    cached[name, picture.shape, picture.tobytes()] = features
+        self._cached = cached
         return scores
 
     def _features(self, name: str, picture: np.ndarray) -> list[Tensor]:
-        if features := self._kept.get((name, picture.shape, picture.tobytes())):
+        if features := self._cached.get((name, picture.shape, picture.tobytes())):
             return features
         planes = (
             torch.tensor(np.atleast_3d(picture), device=self._device).permute(2, 0, 1).expand(1, 3, -1, -1)

@@ -27,7 +27,7 @@ _OPSET = 20
 STORED, SCALE = ":stored", ":scale"
 _UNUSED_KEY = "muslin.unused"
 # Biases and other small tensors are sensitive to rounding, and cost nothing to keep whole.
-_WORTH_SHRINKING = 1024
+_WORTH_COMPRESSING = 1024
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def export_model(export: Export, path: Path, storage: Storage = "float32") -> Mo
     unused = sorted(set(module.state_dict()) - in_file)
     helper.set_model_props(model, {CARD_KEY: export.card.to_json(), _UNUSED_KEY: json.dumps(unused)})
     if storage != "float32":
-        _shrink(model.graph, _shrinkable(module), storage)
+        _compress(model.graph, _compressible(module), storage)
     if export.rewrite:
         export.rewrite(model.graph)
     with atomic_path(path) as partial:
@@ -106,11 +106,11 @@ def _check(name: str, result: np.ndarray, wanted: np.ndarray, tolerance: float) 
         )
 
 
-def _shrinkable(module: nn.Module) -> dict[str, Tensor]:
+def _compressible(module: nn.Module) -> dict[str, Tensor]:
     return {
         name: weight
         for name, weight in module.named_parameters(remove_duplicate=False)
-        if weight.ndim > 1 and weight.numel() >= _WORTH_SHRINKING
+        if weight.ndim > 1 and weight.numel() >= _WORTH_COMPRESSING
     }
 
 
@@ -126,12 +126,12 @@ def _stored(weight: Tensor, storage: Storage) -> tuple[Tensor, Tensor | None]:
 def round_weights(module: nn.Module, storage: Storage) -> None:
     """Give the module the weights that a model file with this storage would run with."""
     if storage != "float32":
-        for weight in _shrinkable(module).values():
+        for weight in _compressible(module).values():
             values, scale = _stored(weight, storage)
             weight.copy_(values if scale is None else values * scale)
 
 
-def _shrink(graph: onnx.GraphProto, weights: Mapping[str, Tensor], storage: Storage) -> None:
+def _compress(graph: onnx.GraphProto, weights: Mapping[str, Tensor], storage: Storage) -> None:
     # The runtime folds a Cast and a Mul of constants at load. It would leave DequantizeLinear to every run.
     restoring = []
     for tensor in [tensor for tensor in graph.initializer if tensor.name in weights]:

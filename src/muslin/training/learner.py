@@ -64,19 +64,19 @@ class Learner:
         for name in losses:
             self._update(name, self.recipe.schedule(step / steps))
         self._scaler.update()
-        self._follow_average(step)
+        self._update_ema(step)
         return report
 
-    def _update(self, name: str, share: float) -> None:
+    def _update(self, name: str, learning_rate_factor: float) -> None:
         optimizer = self._optimizers[name]
-        optimizer.param_groups[0]["lr"] = self._choices[name].learning_rate * share
+        optimizer.param_groups[0]["lr"] = self._choices[name].learning_rate * learning_rate_factor
         if self.recipe.clip_norm:
             self._scaler.unscale_(optimizer)
             nn.utils.clip_grad_norm_(self._parameters[name], self.recipe.clip_norm)
         self._scaler.step(optimizer)
         optimizer.zero_grad()
 
-    def _follow_average(self, step: int) -> None:
+    def _update_ema(self, step: int) -> None:
         if self._average:
             # A short memory at first, so that the random starting weights are soon forgotten.
             decay = min(self.recipe.average, (1 + step) / (10 + step))

@@ -74,7 +74,7 @@ class Loop:
             self.task, recipe.seed, steps, recipe.batch_size, process, self.processes.num_processes
         )
         began = said = saved = time.monotonic()
-        with closing(stream), _noting_signals() as signalled:
+        with closing(stream), _deferred_signals() as signalled:
             for batch in stream:
                 history.waiting_seconds += time.monotonic() - began
                 torch.manual_seed(torch_seed(recipe.seed, history.step, process))
@@ -84,7 +84,7 @@ class Loop:
                 if now - said > _REPORT_SECONDS:
                     self._report(losses)
                     said = now
-                interrupted, late = self._agreed(signalled.is_set(), now > deadline)
+                interrupted, late = self._any_process(signalled.is_set(), now > deadline)
                 due = history.step % recipe.validate_every == 0 or history.step == self.steps
                 if due:
                     self._validate()
@@ -134,7 +134,7 @@ class Loop:
             history.losses.append({"step": history.step, **means})
             history.recent.clear()
 
-    def _agreed(self, *flags: bool) -> list[bool]:
+    def _any_process(self, *flags: bool) -> list[bool]:
         """Each flag, true in all processes if it is in one."""
         votes = torch.tensor(flags, dtype=torch.float32, device=self.task.device)
         average_over_processes([votes])
@@ -197,7 +197,7 @@ def _listed(values: Mapping[str, Any]) -> str:
 
 
 @contextmanager
-def _noting_signals() -> Iterator[threading.Event]:
+def _deferred_signals() -> Iterator[threading.Event]:
     """Let Ctrl-C, or a scheduler's request to end, wait for the step in hand. A second one does not wait."""
     signalled = threading.Event()
 

@@ -10,13 +10,13 @@ from torch.nn.functional import relu, softplus
 
 from muslin.errors import UsageError
 from muslin.quality.learned import Vgg
-from muslin.training.networks.discriminators import Pyramid, Verdicts
+from muslin.training.networks.discriminators import DiscriminatorOutputs, MultiScaleDiscriminator
 from muslin.training.task import Terms
 
 
-def _distance(made: Tensor, target: Tensor) -> Tensor:
+def _l1(fake: Tensor, target: Tensor) -> Tensor:
     # In half precision a mean over a whole picture loses its small terms.
-    return (made - target.detach()).abs().mean(dtype=torch.float32)
+    return (fake - target.detach()).abs().mean(dtype=torch.float32)
 
 
 def _as_rgb(pictures: Tensor) -> Tensor:
@@ -31,43 +31,43 @@ class Adversarial:
     kind: Literal["minimax", "log", "least-squares", "hinge"] = "log"
     """The generator minimises log(1 - D) under "minimax", as the papers write it, and -log D under "log"."""
 
-    def of_generator(self, made: Verdicts) -> Tensor:
-        return torch.stack([self._fooling(scale[-1].float()).mean() for scale in made]).sum()
+    def generator_loss(self, fake: DiscriminatorOutputs) -> Tensor:
+        return torch.stack([self._generator_term(scale[-1].float()).mean() for scale in fake]).sum()
 
-    def of_discriminator(self, made: Verdicts, real: Verdicts) -> Tensor:
-        misses = [self._miss(scale[-1].float(), real=False).mean() for scale in made]
-        misses += [self._miss(scale[-1].float(), real=True).mean() for scale in real]
-        return torch.stack(misses).sum()
+    def discriminator_loss(self, fake: DiscriminatorOutputs, real: DiscriminatorOutputs) -> Tensor:
+        terms = [self._term(scale[-1].float(), real=False).mean() for scale in fake]
+        terms += [self._term(scale[-1].float(), real=True).mean() for scale in real]
+        return torch.stack(terms).sum()
 
-    def _fooling(self, logits: Tensor) -> Tensor:
+    def _generator_term(self, logits: Tensor) -> Tensor:
         if self.kind == "minimax":
-            return -self._miss(logits, real=False)
-        return -logits if self.kind == "hinge" else self._miss(logits, real=True)
+            return -self._term(logits, real=False)
+        return -logits if self.kind == "hinge" else self._term(logits, real=True)
 
-    def _miss(self, logits: Tensor, real: bool) -> Tensor:
+    def _term(self, logits: Tensor, real: bool) -> Tensor:
         if self.kind == "least-squares":
             return (logits - float(real)).square()
-        wrongness = -logits if real else logits
-        return relu(1 + wrongness) if self.kind == "hinge" else softplus(wrongness)
+        wrong_side = -logits if real else logits
+        return relu(1 + wrong_side) if self.kind == "hinge" else softplus(wrong_side)
 
 
 @dataclass(frozen=True)
 class FeatureMatching:
-    """Eq. 2, averaged over the discriminator's scales."""
+    """Eq. 2: the L1 distance between the discriminator's feature maps, averaged over its scales."""
 
     weight: float = 10.0
     layers: tuple[float, ...] = ()
     """The weight of each feature map, shallowest first. Without them, each has weight 1."""
 
-    def __call__(self, made: Verdicts, real: Verdicts) -> Tensor:
-        count = len(made[0]) - 1
+    def __call__(self, fake: DiscriminatorOutputs, real: DiscriminatorOutputs) -> Tensor:
+        count = len(fake[0]) - 1
         if self.layers and len(self.layers) != count:
             raise UsageError(
                 f"the discriminator has {count} feature maps. Give feature_matching.layers as many weights."
             )
         distances = [
-            weight * _distance(made_scale[layer], real_scale[layer])
-            for made_scale, real_scale in zip(made, real, strict=True)
+            weight * _l1(fake_scale[layer], real_scale[layer])
+            for fake_scale, real_scale in zip(fake, real, strict=True)
             for layer, weight in enumerate(self.layers or [1.0] * count)
         ]
         return torch.stack(distances).mean()
@@ -75,17 +75,17 @@ class FeatureMatching:
 
 @dataclass(frozen=True)
 class Content:
-    """Eq. 5."""
+    """Eq. 5: the L1 distance between the pixels."""
 
     weight: float = 100.0
 
-    def __call__(self, made: Tensor, target: Tensor) -> Tensor:
-        return _distance(made, target)
+    def __call__(self, fake: Tensor, target: Tensor) -> Tensor:
+        return _l1(fake, target)
 
 
 @dataclass(frozen=True)
 class Perceptual:
-    """Eq. 1, summed over `layers`."""
+    """Eq. 1: the L1 distance between VGG's feature maps, summed over `layers`."""
 
     weight: float = 1.0
     layers: tuple[str, ...] = ("relu5_4",)
@@ -101,21 +101,21 @@ class Perceptual:
                 "and losses.perceptual.layers=relu5_3."
             ) from None
 
-    def __call__(self, vgg: nn.Module, made: Tensor, target: Tensor) -> Tensor:
-        made_maps, target_maps = (vgg(_as_rgb(pictures)) for pictures in (made, target))
-        return torch.stack(list(map(_distance, made_maps, target_maps))).sum()
+    def __call__(self, vgg: nn.Module, fake: Tensor, target: Tensor) -> Tensor:
+        fake_maps, target_maps = (vgg(_as_rgb(pictures)) for pictures in (fake, target))
+        return torch.stack(list(map(_l1, fake_maps, target_maps))).sum()
 
 
 Loss = Adversarial | FeatureMatching | Content | Perceptual
 
 
 class GanLosses(nn.Module):
-    """Eq. 6: the weighted terms of both players, for pictures from -1 to 1. A weight of 0 drops its term."""
+    """Eq. 6: the weighted terms of the generator and the discriminator. A weight of 0 drops its term."""
 
     def __init__(self, terms: Sequence[Loss]) -> None:
         super().__init__()
         self.terms = [term for term in terms if term.weight]
-        self.judged = any(isinstance(term, Adversarial) for term in self.terms)
+        self.adversarial = any(isinstance(term, Adversarial) for term in self.terms)
         if not self.terms:
             raise UsageError("every loss has weight 0. Give one a weight, such as losses.content.weight=100.")
         for term in self.terms:
@@ -124,35 +124,39 @@ class GanLosses(nn.Module):
 
     def forward(
         self,
-        made: Tensor,
+        fake: Tensor,
         target: Tensor,
         discriminator: nn.Module | None = None,
         condition: Tensor | None = None,
     ) -> tuple[Terms, Terms]:
-        """The generator's terms and the discriminator's. Without a discriminator, its terms are left out."""
-        on_made: Verdicts = []
-        on_real: Verdicts = []
-        if discriminator is not None and self.judged:
-            shown = [
+        """The generator's terms and the discriminator's. Without a discriminator, its terms are left out.
+
+        All pictures are batch x channels x height x width, from -1 to 1. `condition` is the generator's
+        input, which a conditional discriminator sees beside each picture.
+        """
+        on_fake: DiscriminatorOutputs = []
+        on_real: DiscriminatorOutputs = []
+        if discriminator is not None and self.adversarial:
+            inputs = [
                 pictures if condition is None else torch.cat([condition, pictures], 1)
-                for pictures in (made, target)
+                for pictures in (fake, target)
             ]
-            on_made, on_real = (
-                discriminator.judge_each(shown)
-                if isinstance(discriminator, Pyramid)
-                else map(discriminator, shown)
+            on_fake, on_real = (
+                discriminator.forward_each(inputs)
+                if isinstance(discriminator, MultiScaleDiscriminator)
+                else map(discriminator, inputs)
             )
-        generating: Terms = {}
-        judging: Terms = {}
+        generator_terms: Terms = {}
+        discriminator_terms: Terms = {}
         for term in self.terms:
             match term:
-                case Adversarial() if on_made:
-                    generating["adversarial"] = term.weight * term.of_generator(on_made)
-                    judging["adversarial"] = term.of_discriminator(on_made, on_real)
-                case FeatureMatching() if on_made:
-                    generating["feature_matching"] = term.weight * term(on_made, on_real)
+                case Adversarial() if on_fake:
+                    generator_terms["adversarial"] = term.weight * term.generator_loss(on_fake)
+                    discriminator_terms["adversarial"] = term.discriminator_loss(on_fake, on_real)
+                case FeatureMatching() if on_fake:
+                    generator_terms["feature_matching"] = term.weight * term(on_fake, on_real)
                 case Content():
-                    generating["content"] = term.weight * term(made, target)
+                    generator_terms["content"] = term.weight * term(fake, target)
                 case Perceptual():
-                    generating["perceptual"] = term.weight * term(self.vgg, made, target)
-        return generating, judging
+                    generator_terms["perceptual"] = term.weight * term(self.vgg, fake, target)
+        return generator_terms, discriminator_terms

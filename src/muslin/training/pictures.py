@@ -32,16 +32,20 @@ def split_pairs(data: Path, reverse: bool = False) -> tuple[list[Pair], list[Pai
         log.warning(f"note: {path}: it has no partner, so it is left out.")
     training = list(found.pairs)
     known = set(training)
-    validation = _scrambled([pair for pair in find_pairs(data, "val", reverse).pairs if pair not in known])
+    validation = _in_hash_order(
+        [pair for pair in find_pairs(data, "val", reverse).pairs if pair not in known]
+    )
     if not validation:
-        validation = _scrambled(training)[: min(_MOST_VALIDATED, max(1, round(_HELD_OUT * len(training))))]
+        validation = _in_hash_order(training)[
+            : min(_MOST_VALIDATED, max(1, round(_HELD_OUT * len(training))))
+        ]
         training = [pair for pair in training if pair not in validation]
     if not training:
         raise UsageError(f"{data}: it has too few pairs to train and validate on. Give at least two.")
     return training, validation[:_MOST_VALIDATED]
 
 
-def _scrambled(pairs: Sequence[Pair]) -> list[Pair]:
+def _in_hash_order(pairs: Sequence[Pair]) -> list[Pair]:
     return sorted(pairs, key=lambda pair: hashlib.sha256(ascii(pair.name).encode()).digest())
 
 

@@ -153,8 +153,8 @@ class TranslationTask(Task):
             # Trained on one picture at a time, the network relies on that picture's own statistics.
             design = replace(design, norm="instance-affine")
         self.generator = design.build(self.conventions.input_channels, CHANNELS[target])
-        judged = CHANNELS[target] + recipe.conditional * self.conventions.input_channels
-        self.discriminator = recipe.discriminator.build(judged, recipe.size)
+        discriminator_channels = CHANNELS[target] + recipe.conditional * self.conventions.input_channels
+        self.discriminator = recipe.discriminator.build(discriminator_channels, recipe.size)
         self.networks = {"generator": self.generator, "discriminator": self.discriminator}
         self.frozen = {"losses": self.objective}
         for network in self.networks.values():
@@ -191,10 +191,12 @@ class TranslationTask(Task):
         return pictures[:, :, : self.recipe.size[1], : self.recipe.size[0]]
 
     def losses(self, batch: Batch, progress: float) -> dict[str, Terms]:
-        made = self._cropped(self.generator(batch["input"]))
+        fake = self._cropped(self.generator(batch["input"]))
         condition = self._cropped(batch["input"]) if self.recipe.conditional else None
-        generating, judging = self.objective(made, batch["target"], self.discriminator, condition)
-        return {"generator": generating, "discriminator": judging}
+        generator_terms, discriminator_terms = self.objective(
+            fake, batch["target"], self.discriminator, condition
+        )
+        return {"generator": generator_terms, "discriminator": discriminator_terms}
 
     def _results(self) -> Iterator[list[np.ndarray]]:
         """The planes of each validation input, result and target."""
@@ -204,20 +206,20 @@ class TranslationTask(Task):
             yield [self._cropped(planes)[0].float().cpu().numpy() for planes in pictures]
 
     def validate(self) -> dict[str, float]:
-        l1, decibels = zip(
+        l1, psnr_db = zip(
             *(
-                (np.abs(made - target).mean() / 2, psnr(from_planes(made), from_planes(target)))
-                for _, made, target in self._results()
+                (np.abs(fake - target).mean() / 2, psnr(from_planes(fake), from_planes(target)))
+                for _, fake, target in self._results()
             ),
             strict=True,
         )
-        return {"l1": fmean(l1), "psnr": fmean(decibels)}
+        return {"l1": fmean(l1), "psnr": fmean(psnr_db)}
 
     def sheet(self) -> np.ndarray:
         width, height = (round(side * _SHEET_SIDE / max(self.recipe.size)) or 1 for side in self.recipe.size)
         rows = [
-            [self._shown_input(given), from_planes(made), from_planes(target)]
-            for given, made, target in islice(self._results(), _SHEET_ROWS)
+            [self._shown_input(given), from_planes(fake), from_planes(target)]
+            for given, fake, target in islice(self._results(), _SHEET_ROWS)
         ]
         return contact_sheet(rows, (width, height), ("input", "result", "target"))
 

@@ -7,9 +7,10 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from muslin.training.networks.layers import Norm, halving, normalisation
+from muslin.training.networks.layers import Norm, normalisation, pyramid_pool
 
-Verdicts = list[list[Tensor]]
+DiscriminatorOutputs = list[list[Tensor]]
+"""For each scale, finest first: each layer's feature maps, and then the logits."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class PatchGan:
     norm: Norm = "instance"
 
     def build(self, channels: int, size: tuple[int, int] | None = None) -> nn.Module:
-        return Pyramid([self._stages(channels) for _ in range(self.scales)])
+        return MultiScaleDiscriminator([self._stages(channels) for _ in range(self.scales)])
 
     def _stages(self, channels: int) -> list[nn.Module]:
         widths = [channels, *(self.width * min(2**depth, 8) for depth in range(self.layers + 1))]
@@ -64,7 +65,7 @@ class WholePicture:
             nn.LeakyReLU(0.2),
             nn.Linear(self.hidden, 1),
         )
-        return Pyramid([[*stages, dense]])
+        return MultiScaleDiscriminator([[*stages, dense]])
 
 
 Discriminator = PatchGan | WholePicture
@@ -79,26 +80,26 @@ class _Dense(nn.Sequential):
             return super().forward(input.float())
 
 
-class Pyramid(nn.Module):
+class MultiScaleDiscriminator(nn.Module):
     def __init__(self, scales: list[list[nn.Module]]) -> None:
         super().__init__()
         self.scales = nn.ModuleList(nn.Sequential(*stages) for stages in scales)
-        self.halve = halving()
+        self.downsample = pyramid_pool()
 
-    def forward(self, pictures: Tensor) -> Verdicts:
-        return self.judge_each([pictures])[0]
+    def forward(self, pictures: Tensor) -> DiscriminatorOutputs:
+        return self.forward_each([pictures])[0]
 
-    def judge_each(self, batches: Sequence[Tensor]) -> list[Verdicts]:
+    def forward_each(self, batches: Sequence[Tensor]) -> list[DiscriminatorOutputs]:
         """What a call on each batch gives, with one pass over a dense layer's weights for all of them."""
-        verdicts: list[Verdicts] = [[] for _ in batches]
+        outputs: list[DiscriminatorOutputs] = [[] for _ in batches]
         for depth, stages in enumerate(self.scales):
-            batches = [self.halve(pictures) for pictures in batches] if depth else batches
+            batches = [self.downsample(pictures) for pictures in batches] if depth else batches
             features = [batches]
             for stage in stages.children():
                 if isinstance(stage, _Dense):
                     features.append(stage(torch.cat(list(features[-1]))).split([len(b) for b in batches]))
                 else:
                     features.append([stage(maps) for maps in features[-1]])
-            for verdict, maps in zip(verdicts, zip(*features[1:], strict=True), strict=True):
-                verdict.append(list(maps))
-        return verdicts
+            for output, maps in zip(outputs, zip(*features[1:], strict=True), strict=True):
+                output.append(list(maps))
+        return outputs

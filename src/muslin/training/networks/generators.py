@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from muslin.training.networks.layers import Norm, Upsampling, doubling, halving, normalisation
+from muslin.training.networks.layers import Norm, Upsampling, normalisation, pyramid_pool, upsample_conv
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class CoarseToFine:
             width //= 2
             front = nn.Sequential(self._stem(inputs, width), self._down(width))
             back = nn.Sequential(*(self._block(2 * width) for _ in range(self.fine_blocks)), self._up(width))
-            network = _Enhancer(network, front, back)
+            network = _LocalEnhancer(network, front, back)
         return nn.Sequential(network, _Head(width, outputs, 7, padding=3, padding_mode="reflect"), nn.Tanh())
 
     def _activated(self, convolution: nn.Module, channels: int) -> nn.Module:
@@ -60,11 +60,11 @@ class CoarseToFine:
         return self._activated(nn.Conv2d(width, 2 * width, 3, stride=2, padding=1), 2 * width)
 
     def _up(self, width: int) -> nn.Module:
-        return self._activated(doubling(self.upsampling, 2 * width, width, 3), width)
+        return self._activated(upsample_conv(self.upsampling, 2 * width, width, 3), width)
 
     def _block(self, width: int) -> nn.Module:
         first, second = (nn.Conv2d(width, width, 3, padding=1, padding_mode=self.block_padding) for _ in "12")
-        return _Residual(self._activated(first, width), second, normalisation(self.norm, width))
+        return _ResidualBlock(self._activated(first, width), second, normalisation(self.norm, width))
 
 
 class _Head(nn.Conv2d):
@@ -80,18 +80,18 @@ class _Head(nn.Conv2d):
         return functional.pixel_shuffle(blocks, 2)
 
 
-class _Residual(nn.Sequential):
+class _ResidualBlock(nn.Sequential):
     def forward(self, input: Tensor) -> Tensor:
         return input + super().forward(input)
 
 
-class _Enhancer(nn.Module):
+class _LocalEnhancer(nn.Module):
     def __init__(self, coarse: nn.Module, front: nn.Module, back: nn.Module) -> None:
         super().__init__()
-        self.halve, self.coarse, self.front, self.back = halving(), coarse, front, back
+        self.downsample, self.coarse, self.front, self.back = pyramid_pool(), coarse, front, back
 
     def forward(self, pictures: Tensor) -> Tensor:
-        return self.back(self.coarse(self.halve(pictures)) + self.front(pictures))  # Fig. 1
+        return self.back(self.coarse(self.downsample(pictures)) + self.front(pictures))  # Fig. 1
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ class UNet:
             outermost, innermost = level == 0, level == self.depth - 1
             above = widths[level - 1]
             down = nn.Conv2d(inputs if outermost else above, width, self.kernel, stride=2, padding=1)
-            up = doubling(
+            up = upsample_conv(
                 self.upsampling,
                 width if innermost else 2 * width,
                 outputs if outermost else above,
@@ -140,10 +140,10 @@ class UNet:
                 )
             )
             ups.append(nn.Sequential(nn.ReLU(), up, normalisation(self.norm, above), dropout))
-        return _Skips(downs, ups[::-1], trims=self.multiple == 1)
+        return _UNet(downs, ups[::-1], trims=self.multiple == 1)
 
 
-class _Skips(nn.Module):
+class _UNet(nn.Module):
     def __init__(self, downs: list[nn.Sequential], ups: list[nn.Sequential], trims: bool) -> None:
         super().__init__()
         self.downs, self.ups, self.trims = nn.ModuleList(downs), nn.ModuleList(ups), trims

@@ -62,12 +62,13 @@ def normalisation(norm: Norm, channels: int) -> nn.Module:
             return nn.Identity()
 
 
-def halving() -> nn.Module:
+def pyramid_pool() -> nn.Module:
     """One level down pix2pixHD's picture pyramid."""
     return nn.AvgPool2d(3, stride=2, padding=1, count_include_pad=False)
 
 
-def doubling(upsampling: Upsampling, inputs: int, outputs: int, kernel: int) -> nn.Module:
+def upsample_conv(upsampling: Upsampling, inputs: int, outputs: int, kernel: int) -> nn.Module:
+    """A layer that doubles the height and the width."""
     if upsampling == "transposed":
         return nn.ConvTranspose2d(inputs, outputs, kernel, stride=2, padding=1, output_padding=kernel % 2)
     # Every output pixel gets the same taps, so no checkerboard can form (Odena et al., 2016).

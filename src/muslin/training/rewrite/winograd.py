@@ -8,10 +8,10 @@ from muslin.training.rewrite.graph import Convolution, replace_convolutions
 # In a layer with fewer input channels, rearranging the pixels costs what the product saves.
 _WORTH_WINOGRAD = 512
 
-# F(2, 3) of Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks" (2016).
-_OF_PIXELS = np.array([[1, 0, -1, 0], [0, 1, 1, 0], [0, -1, 1, 0], [0, 1, 0, -1]], np.float32)
-_OF_WEIGHTS = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]], np.float32)
-_OF_PRODUCTS = np.array([[1, 1, 1, 0], [0, 1, -1, -1]], np.float32)
+# F(2, 3) of Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks" (2016): B^T, G and A^T.
+_INPUT_TRANSFORM = np.array([[1, 0, -1, 0], [0, 1, 1, 0], [0, -1, 1, 0], [0, 1, 0, -1]], np.float32)
+_FILTER_TRANSFORM = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]], np.float32)
+_OUTPUT_TRANSFORM = np.array([[1, 1, 1, 0], [0, 1, -1, -1]], np.float32)
 
 
 def use_winograd(graph: onnx.GraphProto) -> None:
@@ -24,19 +24,21 @@ def use_winograd(graph: onnx.GraphProto) -> None:
 def _winograd(conv: Convolution) -> str:
     add, source = conv.add, conv.padded()
     # The runtime folds this at load, so the file keeps its plain weights.
-    spread = np.kron(_OF_WEIGHTS, _OF_WEIGHTS).reshape(16, 3, 3)
-    weights = add("Einsum", spread, conv.weight, equation="kyx,oiyx->koi")
+    filter_transform = np.kron(_FILTER_TRANSFORM, _FILTER_TRANSFORM).reshape(16, 3, 3)
+    weights = add("Einsum", filter_transform, conv.weight, equation="kyx,oiyx->koi")
 
     sides = add("Shape", source, start=2)
     planes = add("Reshape", source, conv.join([-1, 1], sides))
-    filters = np.kron(_OF_PIXELS, _OF_PIXELS).reshape(16, 1, 4, 4)
+    filters = np.kron(_INPUT_TRANSFORM, _INPUT_TRANSFORM).reshape(16, 1, 4, 4)
     # The extra row and column complete the last tile of an odd side.
     tiles = add("Conv", planes, filters, strides=[2, 2], pads=[0, 0, 1, 1])
     grid = add("Shape", tiles, start=2)
     tiles = add("Reshape", tiles, conv.join(add("Shape", source, end=2), [16, -1]))
     products = add("MatMul", weights, add("Transpose", tiles, perm=[0, 2, 1, 3]))
 
-    blocks = add("MatMul", np.kron(_OF_PRODUCTS, _OF_PRODUCTS), add("Reshape", products, [0, 16, -1]))
+    blocks = add(
+        "MatMul", np.kron(_OUTPUT_TRANSFORM, _OUTPUT_TRANSFORM), add("Reshape", products, [0, 16, -1])
+    )
     pixels = add("DepthToSpace", add("Reshape", blocks, conv.join([0, -1], grid)), blocksize=2, mode="DCR")
     pixels = add("Slice", pixels, [0, 0], add("Sub", sides, [2]), [2, 3])
     return add("Add", pixels, add("Reshape", conv.bias, [-1, 1, 1]))
