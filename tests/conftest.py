@@ -29,12 +29,8 @@ def pytest_addoption(parser):
 
 def skipped_for_an_extra(report, config):
     lacking = re.search(
-<<<<<<< HEAD
         r"(No module named '|this needs )"
-        r"(torch|faiss|pyarrow|onnx\b|ray|numba|playwright|skimage|transformers|pip)",
-=======
-        r"(No module named '|this needs )(torch|onnx\b|ray|numba|playwright|transformers|pip)",
->>>>>>> db6bc8a (Mend the fuzz test's import, and hold the lowest versions while adding test tools)
+        r"(torch|faiss|pyarrow|onnx\b|ray|numba|playwright|transformers|pip)",
         str(report.longrepr),
     )
     if report.failed and lacking and config.getoption("--plain-install"):
