@@ -183,3 +183,11 @@ def test_a_workbooks_numbers_are_never_ambiguous():
 def test_a_stray_cell_in_a_workbooks_far_corner_is_refused():
     with pytest.raises(MuslinError, match="over the limit"):
         read_table(workbook(CELLS, far_cell="XFD1048576"))
+
+
+def test_a_heading_may_repeat_only_where_the_caller_allows_it():
+    saved = b"id,image link,Image Link,image link\n7,a.jpg,b.jpg,c.jpg\n"
+    [row] = read_table(saved, repeatable=["image_link"]).rows
+    assert row.cells == {"id": "7", "image link": "a.jpg", "Image Link 2": "b.jpg", "image link 3": "c.jpg"}
+    with pytest.raises(MuslinError, match="two columns are called 'image link'"):
+        read_table(saved, repeatable=["id"])

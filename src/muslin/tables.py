@@ -146,10 +146,13 @@ def _letters_without_unit(name: str) -> str:
     return _letters(re.split(r"[(\[]", name)[0])
 
 
-def read_table(source: str | os.PathLike[str] | bytes, required: Sequence[str] = ()) -> Table:
+def read_table(
+    source: str | os.PathLike[str] | bytes, required: Sequence[str] = (), repeatable: Collection[str] = ()
+) -> Table:
     """The rows under the header of a CSV file, or of a workbook's first sheet with the `required` columns.
 
     Titles above the header, empty rows, notes in columns with no name, and rows of totals are passed over.
+    Only the `repeatable` headings may stand over several columns, which become "tax", "tax 2" and so on.
     """
     content = _read_bytes(source)
     name = "the table" if isinstance(source, bytes) else source
@@ -164,8 +167,9 @@ def read_table(source: str | os.PathLike[str] | bytes, required: Sequence[str] =
     if not top:
         raise MuslinError("the table is empty. Export it again.")
     header_line, header = _find_header(top, required)
-    _check_header(header_line, header, required)
-    places = {column: place for place, column in enumerate(header) if column}
+    columns = list(_numbered(header, repeatable))
+    _check_header(header_line, columns, required)
+    places = {column: place for place, column in enumerate(columns) if column}
     rows, totals, margins = [], [], []
     for line, cells in chain(top, records):
         if line <= header_line or cells == header:
@@ -214,6 +218,13 @@ def _check_bytes(count: int) -> None:
 def _check_cells(count: int) -> None:
     if count > MAX_CELLS:
         raise MuslinError(f"the table is over the limit of {MAX_CELLS // 10**6} million cells. Split it.")
+
+
+def _numbered(header: list[str], repeatable: Collection[str]) -> Iterator[str]:
+    seen: Counter[str] = Counter()
+    for name in header:
+        seen[fold(name)] += 1
+        yield f"{name} {seen[fold(name)]}" if seen[fold(name)] > 1 and find_column(repeatable, name) else name
 
 
 def _check_header(line: int, header: list[str], required: Sequence[str]) -> None:
