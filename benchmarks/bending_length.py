@@ -45,6 +45,8 @@ def simulated(cache):
         fits = [muslin.fit(group[:count], warp_angle=0) for group in groups]
         lengths = np.array([one.fabric.bending_lengths_mm[:2] for one in fits])
         row(f"`fit`, {count} captures", lengths, np.array([one.errors for one in fits]))
+    meshes = [muslin.simulate(Fabric(26, 12), seed=seed) for seed in range(CAPTURES)]
+    print("A 26/12 mm fabric:", np.round(muslin.fit(meshes, warp_angle=0).fabric.bending_lengths_mm[:2], 1))
 
 
 def real_repeats(data):

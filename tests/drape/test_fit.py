@@ -24,8 +24,11 @@ def lengths(found):
 
 
 def test_warp_and_weft_are_told_apart_whichever_is_called_the_warp(twill):
-    assert lengths(muslin.fit(twill, TESTER, warp_angle=30)) == pytest.approx((26, 12), rel=0.15)
-    assert lengths(muslin.fit(twill, TESTER, warp_angle=-60)) == pytest.approx((12, 26), rel=0.15)
+    # With a tenth of the warp's rigidity, the weft leaves little mark on the hem, and reads high.
+    for found in (lengths(muslin.fit(twill, TESTER, 30)), lengths(muslin.fit(twill, TESTER, -60))[::-1]):
+        assert found[0] == pytest.approx(26, rel=0.08) and found[1] == pytest.approx(12, rel=0.12)
+    unguided = muslin.fit(twill, TESTER)
+    assert lengths(unguided) == pytest.approx((26, 12), rel=0.12) and "`warp_angle`" in unguided.note
 
 
 def test_more_captures_narrow_the_error(twill):

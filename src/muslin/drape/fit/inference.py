@@ -19,6 +19,8 @@ TABLE = Path(__file__).with_name("simulated.npz")
 
 # How far from the specimen a simulated drape still counts: in mean reach, log length and the disk's share.
 _NEAR_REACH, _NEAR_LENGTH, _NEAR_TESTER = 0.06, 0.2, 0.08
+# Likewise in the log of warp over weft, once a first round has estimated that.
+_NEAR_SPREAD = 0.48
 _RIDGE = 0.1
 # The polynomial's own error, as a share of one drape's variance. No number of captures averages it away.
 _POLYNOMIAL_ERROR = 0.05
@@ -58,14 +60,21 @@ def simulated_range(tester: Tester) -> tuple[float, float] | None:
 def infer(features: np.ndarray, tester: Tester) -> tuple[np.ndarray, np.ndarray]:
     """The five parameters and their covariance, from captures x 17 `directional_features`."""
     parameters, simulated = _table()
+    like_tester = _kernel(parameters[:, -1] - _share(tester), _NEAR_TESTER)
+    like_reach = _kernel(simulated[:, 0] - features[:, 0].mean(), _NEAR_REACH)
+    start = np.average(parameters, axis=0, weights=like_tester * like_reach)
+    weights = like_tester * _kernel(parameters[:, 0] - start[0], _NEAR_LENGTH)
+    first, _ = _likeliest(features, tester, weights, start)
+    return _likeliest(features, tester, weights * _kernel(parameters[:, 1] - first[1], _NEAR_SPREAD), start)
+
+
+def _likeliest(
+    features: np.ndarray, tester: Tester, weights: np.ndarray, start: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The estimate and its covariance, under a polynomial fitted to the table's rows with these weights."""
+    parameters, simulated = _table()
     centre, unit = parameters.mean(axis=0), parameters.std(axis=0)
     standard, observed = (parameters - centre) / unit, features.mean(axis=0)
-    like_tester = _kernel(parameters[:, -1] - _share(tester), _NEAR_TESTER)
-    start = np.average(
-        standard, axis=0, weights=like_tester * _kernel(simulated[:, 0] - observed[0], _NEAR_REACH)
-    )
-    weights = like_tester * _kernel((standard[:, 0] - start[0]) * unit[0], _NEAR_LENGTH)
-
     terms = polynomial_terms(standard)
     weighted = terms.T * weights
     polynomial = np.linalg.solve(weighted @ terms + _RIDGE * np.eye(len(weighted)), weighted @ simulated)
@@ -77,7 +86,7 @@ def infer(features: np.ndarray, tester: Tester) -> tuple[np.ndarray, np.ndarray]
         expected = polynomial_terms(np.append(guess, own_tester)[None])[0] @ polynomial
         return np.concatenate([whitening @ (expected - observed), guess[1:]])
 
-    best = least_squares(misses, start[:-1])
+    best = least_squares(misses, ((start - centre) / unit)[:-1])
     # A hem that no simulated fabric explains well leaves the estimate less sure in proportion.
     misfit = max(1.0, 2 * best.cost / (len(observed) - 1))
     covariance = misfit * np.linalg.inv(best.jac.T @ best.jac)
