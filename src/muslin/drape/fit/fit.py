@@ -190,7 +190,7 @@ def _fit_folder(
     try:
         write_picture(picture, found.picture)
     except MuslinError as error:
-        # The lengths need no simulator, so they stand without it.
+        # A fabric may be too limp to simulate, and its lengths still stand.
         note = f"{found.note or ''} no simulated drape is shown: {error}".strip()
         return [*failed, {**found.as_line(), "note": note}]
     return [*failed, {**found.as_line(), "output": str(picture)}]

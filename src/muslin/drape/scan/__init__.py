@@ -1,5 +1,9 @@
 """Depth cameras around the disk -> a hanging mesh."""
 
+from muslin.errors import require_extra
+
+require_extra("lab", "scipy")
+
 from muslin.drape.scan.calibration import calibrate
 from muslin.drape.scan.rig import Rig
 from muslin.drape.scan.scanning import scan

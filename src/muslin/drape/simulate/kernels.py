@@ -1,12 +1,7 @@
 """The shell's inner loops. Matrices are LAPACK's lower bands, as unknowns x band."""
 
 import numpy as np
-
-from muslin.errors import require_extra
-
-require_extra("simulate", "numba")
-
-from numba import njit  # noqa: E402
+from numba import njit
 
 # A cell has three unknowns, so it can hold its mean strains near zero but not those at all four Gauss points.
 # Asking for that would stiffen the cloth against bending (locking), so departures from the mean count less.
