@@ -30,7 +30,7 @@ nav:
   - Tutorials: [tutorial-shop.md]
   - Garments: [flatten.md, garment-search.md]
   - Drapes: [drapes.md, fill.md, fabric-search.md, simulation.md, scanning.md]
-  - Libraries: [search.md, products.md, serve.md]
+  - Libraries: [search.md, products.md, serve.md, api.md]
   - Your own models: [training.md, pairs.md, evaluation.md, pix2pix.md]
   - Reference: [reference.md, commands.md, python.md, batches.md]
   - About: [benchmarks.md, papers.md, architecture.md, contributing.md]

@@ -25,6 +25,9 @@ def serve(
     token: Annotated[
         str | None, typer.Option("--token", envvar="MUSLIN_TOKEN", help="What clients must show.")
     ] = None,
+    writable: Annotated[
+        bool, typer.Option("--writable", help="Let clients with the token add, change and delete products.")
+    ] = False,
     workers: Annotated[
         int | None,
         typer.Option("--workers", metavar="N", min=1, help="Calls at work at once; else one for each core."),
@@ -40,4 +43,6 @@ def serve(
     require_extra("serve", "fastapi", "uvicorn", "python_multipart")
     from muslin.web import serve
 
-    serve(libraries or (), host, port, token, workers=workers, memory_mb=memory_mb, log=log)
+    serve(
+        libraries or (), host, port, token, writable=writable, workers=workers, memory_mb=memory_mb, log=log
+    )

@@ -5,6 +5,10 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Picture = Annotated[str, Field(description="A data: URL.")]
+Box = Annotated[
+    tuple[float, float, float, float],
+    Field(description="Left, top, width and height, as shares of the photo."),
+]
 
 
 class Failure(BaseModel):
@@ -45,17 +49,54 @@ class Measured(BaseModel):
     annotated: Picture | None = None
 
 
-class Match(BaseModel):
+class Entry(BaseModel):
     name: str
-    path: str | None = Field(description="The name of its picture's file, with none of the server's folders.")
-    score: float
+    title: str = Field(description="The shop's own title, else the name.")
+    path: str | None = Field(description="Its picture's file name, with none of the server's folders.")
     details: dict[str, str] = Field(description="The library's own columns.")
     preview: Picture | None
 
 
-class Found(BaseModel):
+class Match(Entry):
+    score: float = Field(description="Higher is more alike.")
+    close: bool | None = Field(
+        description="Whether it may well be the very thing; null where that is unknown."
+    )
+
+
+class Seen(BaseModel):
+    """What was found in the query's picture."""
+
+    garment: str | None = None
+    category: str | None = None
+    box: Box | None = None
+    note: str | None = None
+
+
+class Matches(Seen):
     matches: list[Match] = Field(description="Best first.")
-    note: str | None
+
+
+class Found(Matches):
+    garments: list[Matches] | None = Field(
+        None, description="With garment=all: each one, the main one first."
+    )
+
+
+class Described(Seen):
+    vector: list[float]
+
+
+class Product(BaseModel):
+    name: str
+    title: str
+    variants: list[dict[str, str]]
+    pictures: list[Entry]
+
+
+class Deleted(BaseModel):
+    name: str
+    pictures: int
 
 
 class Tester(BaseModel):
@@ -71,8 +112,11 @@ class Tester(BaseModel):
 class Library(BaseModel):
     name: str
     kind: Literal["garments", "fabrics"]
-    entries: int
+    entries: int = Field(description="How many pictures it holds.")
+    products: int = Field(description="How many products or fabrics it holds.")
     columns: list[str]
+    numeric_columns: list[str]
+    reads_text: bool = Field(description="Whether it can be searched by words.")
     tester: Tester | None
 
 

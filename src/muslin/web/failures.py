@@ -8,6 +8,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from muslin.errors import MuslinError, UsageError
+from muslin.library import NotFound
 
 KINDS = (MuslinError, HTTPException, RequestValidationError, OSError, Exception)
 
@@ -26,7 +27,8 @@ async def explain(request: Request, error: Exception) -> Response:
             return failure(400, f"{place}: {fault['msg']}. See api.html.")
         case MuslinError():
             message = request.app.state.libraries.without_paths(str(error))
-            return failure(400 if isinstance(error, UsageError) else 422, message)
+            status = 404 if isinstance(error, NotFound) else 400 if isinstance(error, UsageError) else 422
+            return failure(status, message)
         case OSError():
             return failure(500, f"{error.strerror}. Mend that on the server, then try again.")
     return failure(500, "this met a fault in Muslin. Please report it, with the server's output.")

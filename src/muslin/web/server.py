@@ -15,7 +15,7 @@ from loky import cpu_count
 from muslin import __version__
 from muslin.errors import UsageError
 from muslin.web import answers, failures
-from muslin.web.api import drapes, files, garments, search, status
+from muslin.web.api import drapes, files, garments, products, search, status
 from muslin.web.guard import Guard, is_loopback
 from muslin.web.libraries import Libraries
 from muslin.web.log import REQUESTS, RequestLog
@@ -34,11 +34,13 @@ def make_app(
     libraries: Iterable[str | os.PathLike[str]] = (),
     token: str | None = None,
     *,
+    writable: bool = False,
     workers: int | None = None,
     memory_mb: int = DEFAULT_MEMORY_MB,
 ) -> FastAPI:
     """The ASGI application. With no token, it answers only under a loopback name.
 
+    A `writable` one lets clients add, change and delete products, and needs a token.
     `workers` calls are at work at once, by default one for each core and at most eight, and `memory_mb`
     bounds the memory of their pictures.
     """
@@ -46,6 +48,8 @@ def make_app(
         raise UsageError(
             f"the token is too easy to guess or to garble. Use {MIN_TOKEN} or more letters and digits."
         )
+    if writable and token is None:
+        raise UsageError(f"`writable` lets clients change libraries, so it needs a token. {_SET_A_TOKEN}")
     if workers is not None and workers < 1:
         raise UsageError(f"`workers={workers}` would answer no call. Give 1 or more.")
     app = FastAPI(
@@ -60,10 +64,11 @@ def make_app(
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.libraries, app.state.memory = Libraries(libraries), Memory(memory_mb)
+    app.state.writable = writable
     app.router.routes += page_routes()
     app.get("/api/health")(status.health)
     public = list(app.routes)
-    for subject in (status, garments, drapes, search, files):
+    for subject in (status, garments, drapes, search, products, files):
         _include(app, subject.router)
     workers = workers or min(cpu_count(), _MOST_WORKERS)
     # The last one added is the first that a request meets.
@@ -89,6 +94,7 @@ def serve(
     port: int = 8000,
     token: str | None = None,
     *,
+    writable: bool = False,
     workers: int | None = None,
     memory_mb: int = DEFAULT_MEMORY_MB,
     log: str | os.PathLike[str] | None = None,
@@ -96,7 +102,7 @@ def serve(
     """Answer requests until interrupted. Port 0 takes any free one, and each call adds a line to `log`."""
     if not token and not is_loopback(host):
         raise UsageError(f"`host={host}` lets other machines in, so it needs a token. {_SET_A_TOKEN}")
-    app = make_app(libraries, token or None, workers=workers, memory_mb=memory_mb)
+    app = make_app(libraries, token or None, writable=writable, workers=workers, memory_mb=memory_mb)
     if log is not None:
         REQUESTS.addHandler(WatchedFileHandler(log, encoding="utf-8"))
         REQUESTS.setLevel(logging.INFO)

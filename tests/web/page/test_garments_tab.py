@@ -95,3 +95,38 @@ def test_choosing_another_garment_shows_and_searches_for_it_and_keeps_the_focus(
         chip.press("Enter")
     expect(page.get_by_alt_text(BOTTOMS)).to_be_visible()
     expect(chip).to_be_focused()
+
+
+def test_the_demos_photo_finds_its_product_under_its_whole_title(page, user, server, drawn):
+    user.visit(server, "Garments")
+    user.press("Try the demo's picture")
+    expect(user.cards.first).to_have_text(drawn.title)
+    assert user.cards.first.evaluate("title => title.scrollWidth <= title.clientWidth")
+    expect(page.locator(".gallery li").first.get_by_text("Likeness score")).to_be_hidden()
+
+    user.button("Show more").press("Enter")
+    expect(user.cards).to_have_count(14)
+    expect(page.locator(".gallery li").nth(12)).to_be_focused()
+    rows = user.table("Download matches")
+    assert [row["match title"] for row in rows] == user.cards.all_text_contents()
+
+    user.button("More like this").first.click()
+    expect(user.cards.first).not_to_have_text(drawn.title)
+
+
+def test_filters_compare_numbers_replace_a_limit_and_take_their_error_with_them(page, user, server, drawn):
+    user.visit(server, "Garments")
+    user.give({"photo.png": drawn.photo()})
+    user.filter("price", None, "50")
+    expect(user.cards).to_have_text(["Basic"])
+    user.filter("price", "is under", "100")
+    expect(user.cards).to_have_text([drawn.title, "Basic"])
+    user.filter("price", "is over", "cheap")
+    expect(page.get_by_role("alert")).to_contain_text("number")
+    user.press("price is over cheap \u00d7")
+    expect(page.get_by_role("alert")).to_have_count(0)
+    user.filter("title", None, "cleo")
+    expect(user.cards).to_have_text([drawn.title])
+    user.filter("price", "is under", "1")
+    expect(page.locator("#matches")).to_have_text("Nothing in this library meets the filters.")
+    assert user.download("Download matches").decode("utf-8-sig").startswith("match rank,match name")

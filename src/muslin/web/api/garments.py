@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel
 
 import muslin
@@ -17,6 +17,24 @@ router = APIRouter(prefix="/api")
 Garment = Annotated[
     Literal["top", "bottom", "dress", "all"] | None, Query(description="Which garment; else the main one.")
 ]
+
+
+def _point(
+    at: Annotated[
+        str | None,
+        Query(
+            pattern=r"^\s*[01]?\.?\d+\s*,\s*[01]?\.?\d+\s*$",
+            description="x,y as shares of the photo's width and height: the garment or person there.",
+        ),
+    ] = None,
+) -> tuple[float, float] | None:
+    if at is None:
+        return None
+    x, y = map(float, at.split(","))
+    return x, y
+
+
+At = Annotated[tuple[float, float] | None, Depends(_point)]
 
 
 @router.post("/flatten", response_model=answers.Flattened, responses=AS_FORMAT_ASKS)

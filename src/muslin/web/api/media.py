@@ -6,10 +6,17 @@ from contextlib import nullcontext
 from typing import Annotated, Any, TypeVar
 
 from fastapi import File, Response, UploadFile
+from fastapi.exceptions import RequestValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from muslin.errors import naming
 
 Upload = Annotated[UploadFile, File(description="JPEG, PNG, WebP, AVIF, GIF, TIFF, BMP or HEIC.")]
+MAX_TOGETHER = 32
+Pictures = Annotated[
+    list[UploadFile] | None,
+    File(max_length=MAX_TOGETHER, description="One picture, or several of one thing."),
+]
 
 AS_FORMAT_ASKS: dict[int | str, dict[str, Any]] = {
     200: {"content": {"image/*": {}, "application/octet-stream": {}}, "description": "As `format` asks."}
@@ -34,6 +41,15 @@ def each(uploads: list[UploadFile], call: Callable[[bytes], T]) -> Iterable[T]:
         with naming(upload.filename or "a picture") if len(uploads) > 1 else nullcontext():
             result = call(upload.file.read())
         yield result
+
+
+def from_json(field: str, text: str | None, shape: Any) -> Any:
+    """A form field's JSON, checked against the type `shape`; None for a field that is left out."""
+    try:
+        return None if text is None else TypeAdapter(shape).validate_json(text)
+    except ValidationError as error:
+        faults = [fault | {"loc": ("body", field, *fault["loc"])} for fault in error.errors()]
+        raise RequestValidationError(faults) from None
 
 
 def _media_type(content: bytes) -> str:

@@ -22,7 +22,7 @@ export function filters(library) {
   const { draft } = state;
   const columns = [...new Set([...library.columns, "name"])];
   const column = [draft.column, columns.find((name) => /price/i.test(name)), columns[0]].find((name) => columns.includes(name));
-  const signs = /price|weight/i.test(column) ? FOR_NUMBERS : FOR_TEXT;
+  const signs = library.numeric_columns.includes(column) ? FOR_NUMBERS : FOR_TEXT;
   const [sign] = signs.find(([known]) => known === draft.sign) ?? signs[0];
 
   function add() {

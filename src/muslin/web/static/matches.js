@@ -41,7 +41,7 @@ function wordsForm() {
   );
 }
 
-function card({ name, title = name, path, score, close, details, preview }, place) {
+function card({ name, title, path, score, close, details, preview }, place) {
   const cell = (text) => (/^https?:\/\/\S+$/i.test(text) ? h("a", { href: text, title: text, target: "_blank", rel: "noreferrer" }, "Open") : text);
   const told = Object.entries(details).filter(([, text]) => ![name, title, path].includes(text));
   const isWanted = ([column]) => /price/i.test(column) || tab().where.some((condition) => condition.column === column);
@@ -59,6 +59,7 @@ function card({ name, title = name, path, score, close, details, preview }, plac
       close && h("span.close", "Close match"),
       pairs(rows(brief)),
       h("details", h("summary", "More"), pairs([["Likeness score", score.toFixed(2)], ...rows(told.filter((row) => !brief.includes(row)))])),
+      button("More like this", moreLikeThis, { className: "quiet" }),
     ),
   );
 }
@@ -71,7 +72,7 @@ function found(request) {
   const matches = pages.flatMap(({ value }) => value?.matches ?? []);
   const more = () => redraw({ paging: { key, count: count + 1 }, focus: `match-${matches.length}` });
   const save = async () => {
-    const rows = matches.map(({ name, title = name, score, close, details }, place) => {
+    const rows = matches.map(({ name, title, score, close, details }, place) => {
       const cells = [place + 1, name, title, score, close == null ? null : close ? "yes" : "no"];
       return { ...Object.fromEntries(COLUMNS.map((column, at) => [column, cells[at]])), ...details };
     });
@@ -79,7 +80,7 @@ function found(request) {
   };
   const verdict = !matches.length ? "Nothing in this library meets the filters."
     : matches[0].close === false && "Nothing in this library is close. These are only the nearest.";
-  const hasMore = !last.error && (!last.value || (last.value.matches.length === PAGE && matches.length < request.library.entries));
+  const hasMore = !last.error && (!last.value || (last.value.matches.length === PAGE && matches.length < request.library.products));
   return {
     save: last.value && reporting(save),
     content: [
@@ -103,7 +104,7 @@ export function matches(queryOf) {
   return h("section", { id: "search" },
     h("div.bar",
       h("h2", { id: "matches-title", tabIndex: -1 }, "Matches"),
-      select({ ariaLabel: "Library", value: library.name, oninput: onLibrary }, ownLibraries().map(({ name, entries }) => [name, `${name} (${counted(entries, "picture")})`])),
+      select({ ariaLabel: "Library", value: library.name, oninput: onLibrary }, ownLibraries().map(({ name, products }) => [name, `${name} (${counted(products, noun)})`])),
       like && button(`Like ${like.title} \u00d7`, () => update(tab(), { like: null }, (state.focus = "matches-title")), { className: "chip", title: "Remove" }),
       button("Download matches", save, { className: "end" }),
     ),
