@@ -1,6 +1,6 @@
 """The shapes of the API's answers, from which its OpenAPI description is made."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -41,12 +41,31 @@ class Filled(BaseModel):
 class Measured(BaseModel):
     """All the indicators that `muslin measure --json` prints."""
 
-    model_config = ConfigDict(extra="allow")
+    model_config = ConfigDict(extra="allow", allow_inf_nan=False)
 
     drape_coefficient: float | None = Field(description="From 0 to 1; null without a scale.")
     nodes: int
+    fourier: list[float]
+    specimen_mm: float
+    disk_mm: float
+    mm_per_pixel: float | None
+    camera_distance_mm: float | None = Field(description="Of the camera that was taken out, if one was.")
+    camera_tilt_deg: float | None
+    doubtful: bool = Field(description="Whether the outline should be checked by eye. The note says why.")
     note: str | None = None
     annotated: Picture | None = None
+
+
+class Report(BaseModel):
+    html: str = Field(description="One page to print, which needs no other file.")
+    rows: list[dict[str, Any]] = Field(description="One for each reading.")
+    lots: list[dict[str, Any]] = Field(description="Each lot's mean, interval and verdict.")
+
+
+class Place(BaseModel):
+    lot: str
+    specimen: str | None
+    side: str | None
 
 
 class Entry(BaseModel):

@@ -15,7 +15,7 @@ from loky import cpu_count
 from muslin import __version__
 from muslin.errors import UsageError
 from muslin.web import answers, failures
-from muslin.web.api import drapes, files, garments, products, search, status
+from muslin.web.api import drapes, files, garments, products, reports, search, status
 from muslin.web.guard import Guard, is_loopback
 from muslin.web.libraries import Libraries
 from muslin.web.log import REQUESTS, RequestLog
@@ -68,7 +68,7 @@ def make_app(
     app.router.routes += page_routes()
     app.get("/api/health")(status.health)
     public = list(app.routes)
-    for subject in (status, garments, drapes, search, products, files):
+    for subject in (status, garments, drapes, reports, search, products, files):
         _include(app, subject.router)
     workers = workers or min(cpu_count(), _MOST_WORKERS)
     # The last one added is the first that a request meets.

@@ -146,3 +146,30 @@ def test_the_demos_drape_is_measured_without_touching_the_users_tester(page, use
     user.press("Try the demo's picture")
     assert 0 < float(user.indicator("Drape coefficient").text_content()) < 1
     expect(page.get_by_label("Scale, mm")).to_have_value("")
+
+
+def test_a_folder_of_lots_is_grouped_by_its_paths_and_gives_a_report_with_a_verdict(
+    page, lab, drawn, tmp_path
+):
+    for lot, nodes in (("approved", 4), ("limp", 9)):
+        for specimen in (1, 2):
+            (folder := tmp_path / "lots" / lot / f"specimen-{specimen}").mkdir(parents=True)
+            (folder / "face.png").write_bytes(drawn.drape(nodes))
+    (folder / "back.png").write_text("text")
+    (folder / "notes.txt").write_text("text")
+    page.set_input_files("#folder", tmp_path / "lots")
+    lab.sees_progress("4 of 5 done, 1 failed")
+    lab.press("Group captures")
+    lab.press("Group by folders and names")
+    expect(lab.button("Group 0 captures")).to_be_visible()
+    lab.press("Done")
+    lab.press("Report")
+    page.get_by_label("Operator").fill(drawn.markup)
+    page.get_by_label("Approved lot").select_option("approved")
+    page.get_by_label("Tolerance").fill("0,05")
+    means = [f"2{coefficient(drawn.drape(nodes)):.3f}" for nodes in (4, 9)]
+    rows = [re.compile(f"approved{means[0]}.*Approved"), re.compile(f"limp{means[1]}.*Fail")]
+    expect(page.get_by_role("dialog").locator("tbody tr")).to_have_text(rows)
+    report = lab.download("Download report").decode()
+    assert (report.count("data:image/jpeg"), report.count("&lt;img src=x")) == (4, 1)
+    assert "Left out: lots/limp/specimen-2/back.png" in report and "<b>Fail</b>" in report

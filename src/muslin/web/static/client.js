@@ -10,7 +10,7 @@ function block(reason) {
   return new Blocked();
 }
 
-/** `files` maps each form field to a file or a list of them, and `json` is a body in their place. */
+/** `files` maps each form field to a text, a file or a list of files, and `json` is a body in their place. */
 export async function call(verb, { options = {}, files, json, method = files || json ? "POST" : "GET" } = {}) {
   const { token } = sessionStorage;
   const headers = { ...(json && { "content-type": "application/json" }), ...(token && { authorization: `Bearer ${token}` }) };
@@ -35,10 +35,14 @@ const pairs = (values) =>
 
 async function form(files) {
   const [body, parts, limit] = [new FormData(), pairs(files), state.status.max_upload_bytes];
-  if (parts.reduce((sum, [, file]) => sum + file.size + 1000, 0) > limit) {
+  if (parts.reduce((sum, [, file]) => sum + (file.size ?? file.length) + 1000, 0) > limit) {
     throw new Error(`this is over the limit of ${limit / 1e6} MB. Save the pictures at a smaller size.`);
   }
   for (const [name, file] of parts) {
+    if (typeof file === "string") {
+      body.append(name, file);
+      continue;
+    }
     // Else a file that has gone would look like a lost connection.
     await file.slice(0, 1).arrayBuffer().catch(() => {
       throw new Error("the file has been moved or changed. Remove it here, and add it again.");

@@ -5,6 +5,7 @@ import { groupOf, groupingDialog, groupName, groupTable } from "./groups.js";
 import { ask, isDone, reporting } from "./jobs.js";
 import { alert, button, counted, image, note, pairs, panel, sentence, working } from "./parts.js";
 import { progress } from "./pictures.js";
+import { reportDialog } from "./report.js";
 import { download, stem, table } from "./saving.js";
 import { current, state } from "./state.js";
 import { columnsOf, testerForm, testerOf } from "./tester.js";
@@ -63,6 +64,7 @@ function batch() {
   return h("div.bar.batch",
     progress(all),
     groupingDialog(),
+    reportDialog(all),
     button("Download measurements", all.every(isDone) && reporting(() => saveMeasurements(all)), { className: "primary" }),
   );
 }

@@ -1,5 +1,6 @@
 // Captures of one specimen. A new capture belongs to none until the user says so.
 
+import { call } from "./client.js";
 import { ask, isDone, reporting } from "./jobs.js";
 import { bound, button, checkbox, closeDialog, counted, dialog, field, grid, image, scrolling, select, submitting } from "./parts.js";
 import { thumbnail } from "./pictures.js";
@@ -34,6 +35,13 @@ function label(labels) {
   update(state.grouping, { ticked: new Set(), specimen: freeSpecimen() });
 }
 
+async function groupByPaths() {
+  const { ticked } = state.grouping;
+  const places = await call("places", { json: [...ticked].map(({ name }) => name) }).catch((error) => (closeDialog(), Promise.reject(error)));
+  [...ticked].forEach((capture, at) => Object.assign(capture, places[at]));
+  update(state.grouping, { ticked: new Set([...ticked].filter(({ specimen }) => !specimen)) });
+}
+
 function form() {
   const { grouping } = state;
   const { ticked } = grouping;
@@ -54,6 +62,7 @@ function form() {
     ),
     h("div.bar",
       h("button.primary", `Group ${counted(ticked.size, "capture")}`),
+      button("Group by folders and names", ticked.size > 0 && reporting(groupByPaths), { title: "As in wool/specimen-1/face/1.jpg" }),
       button("Ungroup", () => label({ lot: null, specimen: null, side: null })),
     ),
   );
@@ -63,28 +72,28 @@ export const groupingDialog = () => [button("Group captures", open), dialog("gro
 
 function summarised(results) {
   const { lot, specimen } = results[0].capture;
-  const lines = results.filter(({ value }) => value).map(({ value }) => value.line);
+  const lines = results.filter(({ value }) => value).map(({ value }) => value.line).filter(({ doubtful }) => !doubtful);
   const job = results.every(isDone) ? ask("summary", { json: lines }) : {};
-  return { lot, specimen, failed: results.filter(({ error }) => error).length, tester: results[0].tester, ...job };
+  return { lot, specimen, left_out: results.filter(({ value, error }) => error || value?.line.doubtful).length, tester: results[0].tester, ...job };
 }
 
-function cells({ lot, specimen, failed, value: summary }) {
+function cells({ lot, specimen, left_out, value: summary }) {
   const meanAndScatter = ([name, , digits]) =>
     [summary?.[`${name}_mean`], summary?.[`${name}_sd`]].filter((number) => number != null).map((number) => number.toFixed(digits)).join(" \u00b1 ");
-  return [groupName({ lot, specimen }), summary && `${summary.captures}${failed ? ` (${failed} failed)` : ""}`, ...SUMMARISED.map(meanAndScatter)];
+  return [groupName({ lot, specimen }), summary && `${summary.captures}${left_out ? ` (${left_out} left out)` : ""}`, ...SUMMARISED.map(meanAndScatter)];
 }
 
 /** `results` hold each capture with its tester and its measurement. */
-export function groupTable(results, ...actions) {
+export function groupTable(results) {
   const grouped = Map.groupBy(results.filter(({ capture }) => capture.specimen), ({ capture }) => groupKey(capture));
   const groups = [...grouped.values()].map(summarised);
-  const rows = groups.map(({ lot, specimen, failed, tester, value }) => ({ lot, specimen, failed, ...columnsOf(tester), ...value }));
-  const save = async () => download("specimens.csv", await table(["lot", "specimen", "captures", "failed"], rows));
+  const rows = groups.map(({ lot, specimen, left_out, tester, value }) => ({ lot, specimen, left_out, ...columnsOf(tester), ...value }));
+  const save = async () => download("specimens.csv", await table(["lot", "specimen", "captures", "left_out"], rows));
   return groups.length > 0 && h("section", { id: "groups" },
     h("div.bar",
       h("h2", "Specimens"),
       h("span.hint", "Mean \u00b1 standard deviation"),
-      h("span.chips.end", actions, button("Download specimens", groups.every(isDone) && reporting(save))),
+      button("Download specimens", groups.every(isDone) && reporting(save), { className: "end" }),
     ),
     scrolling("Specimens", grid(["Specimen", "Captures", ...SUMMARISED.map(([, title]) => title)], groups.map(cells))),
   );

@@ -1,8 +1,10 @@
 // The tester's form. Only the user changes it: a library's tester is offered, never applied.
 
-import { ask } from "./jobs.js";
+import { call } from "./client.js";
+import { ask, reporting } from "./jobs.js";
 import { alert, bound, button, chooser, field, typedNumber } from "./parts.js";
 import { newPicture } from "./pictures.js";
+import { download } from "./saving.js";
 import { state, update } from "./state.js";
 import { h } from "./view.js";
 
@@ -47,10 +49,12 @@ export function testerForm(library) {
     const properties = { id: name, inputMode: "decimal", placeholder: empty, readOnly: isReplaced(name), ariaInvalid: String(name === wrong) };
     return field(label, h("input", { ...bound(state.tester, name), ...properties, ...fromPicture }));
   };
+  const saveCover = async () => download(`cover-disk-${tester.disk_mm}.pdf`, await call("cover", { options: { disk: tester.disk_mm } }));
+  const cover = button("Print a cover disk", tester && reporting(saveCover), { className: "quiet", title: "With it on the specimen, a photo needs no scale" });
   return h("details.settings", { id: "tester", open: true },
     h("summary", "Your tester"),
     h("div.fields", FIELDS.map(input)),
-    h("div.bar", reference(), library && offer(library)),
+    h("div.bar", reference(), cover, library && offer(library)),
     alert(error),
   );
 }
