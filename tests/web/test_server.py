@@ -88,6 +88,7 @@ def test_the_command_logs_each_call_without_its_secrets(server, token, tmp_path)
             started.call("api/measure", b"x", headers={"authorization": f"Bearer {token}"}, disk=123.456)
         finally:
             process.terminate()
+        assert process.stderr.read() == ""
     lines = [json.loads(line) for line in log.read_text().splitlines()]
     assert [(line["method"], line["path"], line["status"]) for line in lines] == [
         ("GET", "/api/status", 401),

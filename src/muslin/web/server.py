@@ -103,6 +103,8 @@ def serve(
     if not token and not is_loopback(host):
         raise UsageError(f"`host={host}` lets other machines in, so it needs a token. {_SET_A_TOKEN}")
     app = make_app(libraries, token or None, writable=writable, workers=workers, memory_mb=memory_mb)
+    # The command would print each line as a note.
+    REQUESTS.propagate = False
     if log is not None:
         REQUESTS.addHandler(WatchedFileHandler(log, encoding="utf-8"))
         REQUESTS.setLevel(logging.INFO)
