@@ -102,7 +102,10 @@ def test_with_no_scale_search_does_not_take_the_librarys(page, user, server, lib
     expected = muslin.Library(libraries[0]).search(drawn.drape(5), 7, tester=muslin.Tester())
     scores = [float(row["match score"]) for row in user.table("Download matches")]
     assert scores == pytest.approx([match.score for match in expected], abs=1e-4)
-    assert not re.search(r"--|`|_", page.locator("main").inner_text())
+    said = page.locator("main").inner_text()
+    assert not re.search(r"--|`|_", said)
+    sentences = re.split(r"(?<=\.) ", " ".join(page.locator(".note").all_inner_texts()))
+    assert len(sentences) == len(set(sentences))
 
 
 def test_the_bare_disks_picture_gives_the_scale_and_a_fault_is_said_once(page, user, server, drawn):
@@ -120,7 +123,7 @@ def test_the_bare_disks_picture_gives_the_scale_and_a_fault_is_said_once(page, u
         page.get_by_label("Disk, mm").fill(typed)
         expect(page.get_by_role("alert")).to_contain_text([said])
         expect(page.get_by_text(said)).to_have_count(1)
-        expect(page.locator(".indicators")).to_have_count(0)
+        expect(page.locator(".indicators, progress")).to_have_count(0)
 
 
 def test_each_group_has_its_mean_and_scatter_and_new_captures_join_none(page, lab, drawn):

@@ -57,6 +57,7 @@ def test_review_starts_with_the_least_confident_and_a_reload_keeps_its_verdicts(
     review = page.get_by_role("dialog")
     expect(review.locator("h2")).to_have_text(worst)
 
+    assert review.locator(".photo").bounding_box() == review.locator(".photo img").bounding_box()
     review.get_by_label("Actual pixels").check()
     flat = review.locator(".flat")
     assert flat.bounding_box()["height"] == 1024

@@ -110,6 +110,9 @@ def test_each_screen_fits_and_passes_the_accessibility_checks(page, user, server
     user.press("Done")
     expect(user.cards).to_have_count(7)
     check()
+    user.press("Report")
+    expect(user.button("Download report")).to_be_enabled()
+    check()
 
     page.goto(server.url + "api.html")
     expect(page.locator(".example").first).to_be_visible()

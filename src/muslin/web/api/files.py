@@ -28,7 +28,9 @@ def preview(
 
 @router.post("/table", response_class=Response)
 def table(
-    rows: Annotated[list[dict[str, str | int | float | None]], Body(max_length=_MAX_CELLS, fail_fast=True)],
+    rows: Annotated[
+        list[dict[str, str | bool | int | float | None]], Body(max_length=_MAX_CELLS, fail_fast=True)
+    ],
     column: Annotated[
         list[str] | None, Query(description="Columns that come first, even where no row has them.")
     ] = None,

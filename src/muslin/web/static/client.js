@@ -6,7 +6,7 @@ import { redraw, state } from "./state.js";
 export class Blocked extends Error {}
 
 function block(reason) {
-  redraw({ blocked: reason });
+  redraw({ blocked: reason, dialog: null });
   return new Blocked();
 }
 

@@ -3,7 +3,7 @@
 import { blobOf, call } from "./client.js";
 import { groupOf, groupingDialog, groupName, groupTable } from "./groups.js";
 import { ask, isDone, reporting } from "./jobs.js";
-import { alert, button, counted, image, note, pairs, panel, sentence, working } from "./parts.js";
+import { alert, button, counted, image, note, pairs, panel, sentence, shortButton, working } from "./parts.js";
 import { progress } from "./pictures.js";
 import { reportDialog } from "./report.js";
 import { download, stem, table } from "./saving.js";
@@ -65,7 +65,7 @@ function batch() {
     progress(all),
     groupingDialog(),
     reportDialog(all),
-    button("Download measurements", all.every(isDone) && reporting(() => saveMeasurements(all)), { className: "primary" }),
+    shortButton("Download", " measurements", all.every(isDone) && reporting(() => saveMeasurements(all)), { className: "primary" }),
   );
 }
 
@@ -85,7 +85,8 @@ function views(capture, { line, annotated }) {
   return [
     alert(error),
     h("div.drape",
-      h("div.indicators", pairs(indicators(line))),
+      h(line.doubtful ? "div.indicators.doubtful" : "div.indicators", pairs(indicators(line))),
+      note(line.note),
       panel(image(annotated, "The outline, with its nodes"), "Outline",
         saver("outline", () => download(`${name}-measured.png`, annotated))),
       panel(h("div.shaded", image(filled?.picture, "The shaded drape")), "Shaded",
@@ -104,7 +105,6 @@ function result() {
     h("section", { id: "result" },
       h("div.bar", h("h2", capture.name), capture.tester && h("span.hint", "The demo has a tester of its own.")),
       alert(error),
-      note(value?.line.note),
       value ? views(capture, value) : !error && waiting,
     ),
     groupTable(results()),
@@ -117,7 +117,7 @@ function query(capture) {
   const good = group.filter((one) => measured(one).value);
   if (!group.map(measured).every(isDone) || !good.includes(capture)) return null;
   const said = good.length > 1 && `For the ${good.length} captures of ${groupName(capture)} together.`;
-  return { ...requestFor(good, { library_tester: false }), said };
+  return { ...requestFor(good, { library_tester: false }), said, shown: measured(capture).value.line.note };
 }
 
 export const drapes = {

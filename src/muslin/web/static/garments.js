@@ -4,7 +4,7 @@ import { blobOf } from "./client.js";
 import { ask, isDone, reporting } from "./jobs.js";
 import {
   alert, bound, button, capitalised, checkbox, closeDialog, counted, dialog, field, image, note, panel, percent,
-  scrolling, select, sentence, toggle, typedNumber, urlOf, working,
+  scrolling, select, sentence, shortButton, toggle, typedNumber, urlOf, working,
 } from "./parts.js";
 import { choose, preview, progress } from "./pictures.js";
 import { download, freeNames, stem, table, zip } from "./saving.js";
@@ -42,8 +42,9 @@ function flattened(photo) {
   const { options } = outputOptions();
   if (!options) return {};
   const request = { files: { picture: photo.file }, options: { ...options, garment: "all", mask: true, at: photo.at?.join(",") } };
-  const { value: outfit, error } = ask("flatten", request, withBlobs);
-  if (!outfit) return { error };
+  const job = ask("flatten", request, withBlobs);
+  const outfit = job.value;
+  if (!outfit) return job;
   const choice = photo.choice ?? state.output.garment;
   if (choice === "all") return { outfit, value: outfit };
   const flat = choice === "main" ? outfit[0] : (outfit[choice] ?? outfit.find((one) => wornAs(one) === choice));
@@ -82,7 +83,7 @@ function batch() {
   const rejected = results.filter(({ photo, value }) => value && photo.verdict === "rejected").length;
   return h("div.bar.batch",
     progress(results, rejected && `${rejected} rejected`),
-    button("Review, least confident first", isReady && (() => review(results))),
+    shortButton("Review", ", least confident first", isReady && (() => review(results))),
     button(`Download ${counted(saved.length, "picture")}`, isReady && reporting(() => saveAll(results)), { className: "primary" }),
   );
 }

@@ -37,7 +37,7 @@ function label(labels) {
 
 async function groupByPaths() {
   const { ticked } = state.grouping;
-  const places = await call("places", { json: [...ticked].map(({ name }) => name) }).catch((error) => (closeDialog(), Promise.reject(error)));
+  const places = await call("places", { json: [...ticked].map(({ name }) => name) });
   [...ticked].forEach((capture, at) => Object.assign(capture, places[at]));
   update(state.grouping, { ticked: new Set([...ticked].filter(({ specimen }) => !specimen)) });
 }

@@ -55,16 +55,17 @@ export function waitForTyping() {
   typing = setTimeout(() => startSome((typing = null)), TYPING_MS);
 }
 
-/** The same action, but a failure shows on the page, and `resume` repeats one that was cut off. */
+/** The same action, but a failure shows on the page, past any dialog, and `resume` repeats one that was cut off. */
 export function reporting(action) {
   return async function attempt() {
-    redraw({ trouble: null });
+    redraw({ trouble: null, actions: state.actions + 1 });
     try {
       await action();
     } catch (error) {
       if (error instanceof Blocked) interrupted = attempt;
-      else redraw({ trouble: error.message });
+      else redraw({ trouble: error.message, dialog: null });
     }
+    redraw({ actions: state.actions - 1 });
   };
 }
 

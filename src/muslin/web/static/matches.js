@@ -2,7 +2,7 @@
 
 import { conditions, filters } from "./filters.js";
 import { ask, keyOf, reporting } from "./jobs.js";
-import { alert, bound, button, checkbox, counted, image, note, pairs, select, submitting, working } from "./parts.js";
+import { alert, bound, button, checkbox, counted, image, note, pairs, select, sentences, shortButton, submitting, working } from "./parts.js";
 import { download, stem, table } from "./saving.js";
 import { current, redraw, state, tab, update } from "./state.js";
 import { h } from "./view.js";
@@ -16,7 +16,7 @@ const ownLibraries = () => state.status.libraries.filter(({ kind }) => kind === 
 
 export const chosenLibrary = () => ownLibraries().find(({ name }) => name === tab().library) ?? ownLibraries()[0];
 
-/** The search that is asked for, or nothing if there is none yet. */
+/** The search that is asked for, or nothing if there is none yet. `shown` is a note that the page has already. */
 function search(library, queryOf) {
   const { words, usesPhoto, like } = tab();
   const usesPicture = current() && !like && (usesPhoto || !words);
@@ -24,7 +24,7 @@ function search(library, queryOf) {
   if (!query) return null;
   const options = { ...query.options, text: words, like: like?.name, library: library.name, where: conditions(), previews: true };
   // What the library holds is part of the request only so that a change to it asks again.
-  return { files: query.files, options, library, said: query.said, name: usesPicture ? stem(current().name) : "search" };
+  return { files: query.files, options, library, said: query.said, shown: query.shown, name: usesPicture ? stem(current().name) : "search" };
 }
 
 function wordsForm() {
@@ -44,7 +44,7 @@ function wordsForm() {
 function card({ name, title, path, score, close, details, preview }, place) {
   const cell = (text) => (/^https?:\/\/\S+$/i.test(text) ? h("a", { href: text, title: text, target: "_blank", rel: "noreferrer" }, "Open") : text);
   const told = Object.entries(details).filter(([, text]) => ![name, title, path].includes(text));
-  const isWanted = ([column]) => /price/i.test(column) || tab().where.some((condition) => condition.column === column);
+  const isWanted = ([column]) => /^price|^colou?r/i.test(column) || tab().where.some((condition) => condition.column === column);
   const brief = told.filter(([, text]) => text.length <= FACT_LENGTH).sort((a, b) => isWanted(b) - isWanted(a)).slice(0, FACTS);
   const rows = (some) => some.map(([column, text]) => [column, cell(text)]);
   const moreLikeThis = () => {
@@ -85,7 +85,7 @@ function found(request) {
     save: last.value && reporting(save),
     content: [
       alert(last.error),
-      first ? note(verdict, request.said, first.note) : !last.error && working(),
+      first ? note(verdict, request.said, ...sentences(first.note).filter((one) => !sentences(request.shown).includes(one))) : !last.error && working(),
       h(`ol.gallery.${state.kind}`, matches.map(card)),
       first && hasMore && button("Show more", last.value && more, { className: "more" }),
     ],
@@ -101,12 +101,14 @@ export function matches(queryOf) {
   const { like } = tab();
   const noun = state.kind === "garments" ? "product" : "fabric";
   const onLibrary = ({ target }) => update(tab(), { library: target.value, where: [], like: null, words: "" });
-  return h("section", { id: "search" },
+  // The matches may lie below the screen's edge.
+  const onsubmit = ({ currentTarget }) => currentTarget.scrollIntoView();
+  return h("section", { id: "search", onsubmit },
     h("div.bar",
       h("h2", { id: "matches-title", tabIndex: -1 }, "Matches"),
       select({ ariaLabel: "Library", value: library.name, oninput: onLibrary }, ownLibraries().map(({ name, products }) => [name, `${name} (${counted(products, noun)})`])),
       like && button(`Like ${like.title} \u00d7`, () => update(tab(), { like: null }, (state.focus = "matches-title")), { className: "chip", title: "Remove" }),
-      button("Download matches", save, { className: "end" }),
+      shortButton("Download", " matches", save, { className: "end" }),
     ),
     h("div.tools", library.reads_text && wordsForm(), filters(library)),
     h("div", { id: "matches" }, content),

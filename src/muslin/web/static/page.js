@@ -33,6 +33,7 @@ const troubles = () =>
     state.blocked === "offline" && alert("Muslin does not answer. Check that it is running.", button("Try again", resume)),
     alert(state.trouble, button("Dismiss", () => redraw({ trouble: null }))),
     undoBar(),
+    state.actions > 0 && h("p.note.busy", { role: "status" }, "One moment\u2026"),
   );
 
 function unlock() {
@@ -57,8 +58,8 @@ function workspace() {
   const own = TABS[state.kind];
   // Calls are made in the order of asking: first what is in view, then both batches.
   const [result, found] = [current() && own.result(), matches(own.query)];
-  for (const [kind, { pictures }] of Object.entries(state.tabs)) {
-    for (const picture of pictures) [thumbnail, TABS[kind].work].forEach((job) => job(picture));
+  for (const kind of new Set([state.kind, ...Object.keys(TABS)])) {
+    for (const picture of state.tabs[kind].pictures) [thumbnail, TABS[kind].work].forEach((job) => job(picture));
   }
   return h("div.layout", { key: state.kind },
     h("aside", { ariaLabel: "Pictures and settings" }, adder(own.add), own.settings(chosenLibrary()), list(own.describe)),

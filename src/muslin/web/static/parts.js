@@ -18,9 +18,11 @@ const OPTIONS = {
 
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-/** A message of the server's, in the page's own words. */
-export const sentence = (text) =>
-  capitalised(text.replace(/`([a-z_]+)(?:=([^`]*))?`/g, (_, name, value) => (OPTIONS[name] ?? `the ${name.replaceAll("_", " ")}`) + (value ? ` (${value})` : "")));
+const inWords = (_, name, value) => (OPTIONS[name] ?? `the ${name.replaceAll("_", " ")}`) + (value ? ` (${value})` : "");
+
+/** The sentences of a message of the server's, in the page's own words. */
+export const sentences = (text) => (text ? text.replace(/`([a-z_]+)(?:=([^`]*))?`/g, inWords).split(/(?<=\.) /).map(capitalised) : []);
+export const sentence = (text) => sentences(text).join(" ");
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 export const percent = (share) => `${Math.round(100 * share)}%`;
@@ -37,13 +39,16 @@ export const image = (source, alt) => (source ? h("img", { src: urlOf(source), a
 export const button = (label, action, properties = {}) =>
   h("button", { type: "button", onclick: action || null, ariaDisabled: action ? null : "true", ...properties }, label);
 
+/** A phone shows only the start of its label. */
+export const shortButton = (start, rest, action, properties = {}) => button([start, h("span.long", rest)], action, { ariaLabel: start + rest, ...properties });
+
 export const toggle = (label, isOn, action, properties = {}) => button(label, action, { ariaPressed: String(isOn), ...properties });
 
 export const panel = (content, ...caption) => h("figure", content, h("figcaption", ...caption));
 
 export const pairs = (rows) => h("dl", rows.map(([term, value]) => h("div", h("dt", term), h("dd", value))));
 
-export const note = (...texts) => texts.some(Boolean) && h("p.note", [...new Set(texts.filter(Boolean))].map(sentence).join(" "));
+export const note = (...texts) => texts.some(Boolean) && h("p.note", [...new Set(texts.flatMap(sentences))].join(" "));
 export const alert = (text, ...more) => text && h("p.error", { role: "alert" }, h("span", sentence(text)), ...more);
 export const working = () => h("p.working", state.blocked ? "Waiting for the server." : "Working\u2026");
 

@@ -109,7 +109,7 @@ function row(picture, { text, error, mark = "" }) {
     element.scrollIntoView({ block: "nearest", inline: "nearest" });
   };
   return h("li", { key: picture.id, className: error ? "failed" : mark, rendered },
-    button([image(thumbnail(picture).value, ""), h("span", h("strong", picture.name), h("small", said))], () => choose(picture), {
+    button([image(thumbnail(picture).value, ""), h("span", h("strong", picture.name.split("/").pop()), h("small", said))], () => choose(picture), {
       id: `pick-${picture.id}`, className: "pick", title: picture.name, ariaCurrent: String(isCurrent),
     }),
     // The second click of a double click lands on the row that has moved up.
@@ -117,13 +117,13 @@ function row(picture, { text, error, mark = "" }) {
   );
 }
 
-/** How far the batch has come. `outcomes` are the pictures' jobs. */
+/** How far the batch has come. `outcomes` are the pictures' jobs, which are empty while a form is at fault. */
 export function progress(outcomes, ...counts) {
   const done = outcomes.filter(isDone).length;
   const failed = outcomes.filter(({ error }) => error).length;
   const said = [`${done - failed} of ${outcomes.length} done`, failed && `${failed} failed`, ...counts];
   return h("div.progress",
     h("span", { role: "status" }, said.filter(Boolean).join(", ")),
-    done < outcomes.length && h("progress", { value: done / outcomes.length, ariaLabel: "Pictures worked on" }),
+    outcomes.some((job) => job.run && !isDone(job)) && h("progress", { value: done / outcomes.length, ariaLabel: "Pictures worked on" }),
   );
 }

@@ -3,7 +3,7 @@
 import { call } from "./client.js";
 import { ask, isDone, reporting } from "./jobs.js";
 import {
-  alert, bound, button, capitalised, closeDialog, dialog, field, grid, note, scrolling, select, sentence, typedNumber, working,
+  alert, bound, button, capitalised, closeDialog, dialog, field, grid, scrolling, select, sentence, typedNumber, working,
 } from "./parts.js";
 import { download, table } from "./saving.js";
 import { redraw, state } from "./state.js";
@@ -57,7 +57,8 @@ function lotTable(lots) {
   ];
   return [
     scrolling("Lots", grid(["Lot", "Specimens", "Mean", "95% interval", ...(hasVerdicts ? ["Verdict"] : [])], lots.map(cells))),
-    note(...lots.map((line) => line.note && `${line.lot}: ${sentence(line.note)}`)),
+    [...Map.groupBy(lots.filter(({ note }) => note), ({ note }) => note)].map(([text, some]) =>
+      h("p.note", h("strong", `${some.map(({ lot }) => lot).join(", ")}: `), sentence(text))),
   ];
 }
 
@@ -67,8 +68,6 @@ function form(results) {
   const request = options && requestFor(results, options);
   const { value: lines, error } = request ? ask("report", request, (answer) => answer.lots) : {};
   const saveLots = async () => download("lots.csv", await table(["lot"], lines.map((line) => ({ ...line, note: line.note && sentence(line.note) }))));
-  // A failure shows on the page, which the dialog would cover.
-  const saving = (action) => lines && reporting(() => action().catch((failure) => (closeDialog(), Promise.reject(failure))));
   return h("section",
     h("div.bar", h("h2", "Test report"), button("Close", closeDialog, { className: "end" })),
     h("div.fields.wide", CONDITIONS.map((name) => field(name, h("input", bound(state.report, name))))),
@@ -79,8 +78,8 @@ function form(results) {
     alert(fault ?? error),
     lines ? lotTable(lines) : !fault && !error && working(),
     h("div.bar",
-      button("Download report", saving(() => save(results, request)), { className: "primary" }),
-      button("Download lots", saving(saveLots)),
+      button("Download report", lines && reporting(() => save(results, request)), { className: "primary" }),
+      button("Download lots", lines && reporting(saveLots)),
     ),
   );
 }

@@ -25,6 +25,8 @@ export const state = {
   /** Why no call can be made: "offline", "token" or "wrong token". */
   blocked: null,
   trouble: null,
+  /** How many downloads and the like are under way. */
+  actions: 0,
   /** The removals that can be undone, the latest last. */
   removed: [],
   dialog: null,
