@@ -11,10 +11,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from muslin.batch import run_resumable
 from muslin.errors import MuslinError, UsageError
@@ -165,23 +163,22 @@ def screen(chosen: dict[str, Choice], test_share: float) -> list[CuratedPair]:
 def _copies(thumbnails: Sequence[np.ndarray]) -> np.ndarray:
     """For each picture, the place of the first that is the same."""
     coarse = np.array([resize(thumbnail.astype(np.float32), (3, 4)).ravel() for thumbnail in thumbnails])
-    nearest = KDTree(coarse).query(coarse, 6, distance_upper_bound=_SAME_PICTURE * np.sqrt(coarse.shape[1]))[
-        1
-    ]
     links = [
-        (i, j)
-        for i, near in enumerate(nearest)
-        for j in near[(near != i) & (near < len(coarse))]
-        if np.mean((thumbnails[i].astype(np.float32) - thumbnails[j]) ** 2) < _SAME_PICTURE**2
+        (near.queryIdx, near.trainIdx)
+        for nearest in cv2.BFMatcher().knnMatch(coarse, coarse, k=6)
+        for near in nearest
+        if np.mean((thumbnails[near.queryIdx].astype(np.float32) - thumbnails[near.trainIdx]) ** 2)
+        < _SAME_PICTURE**2
     ]
     return _first_linked(np.array(links, int).reshape(-1, 2), len(thumbnails))
 
 
 def _first_linked(links: np.ndarray, size: int) -> np.ndarray:
-    groups = connected_components(
-        coo_array((np.ones(len(links)), tuple(links.T)), (size, size)), directed=False
-    )[1]
-    return np.unique(groups, return_index=True)[1][groups]
+    """For each of `size` items, the first of those that the n x 2 links connect it with."""
+    first = np.arange(size)
+    while (first[links[:, 0]] != first[links[:, 1]]).any():
+        np.minimum.at(first, links, first[links].min(axis=1, keepdims=True))
+    return first
 
 
 def _split(name: str, test_share: float) -> str:
