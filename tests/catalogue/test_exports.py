@@ -2,7 +2,7 @@
 
 import pytest
 
-from muslin.catalogue import find_pictures, read_export
+from muslin.catalogue import REPEATABLE, find_pictures, read_export
 from muslin.tables import read_table
 
 RED, BACK, BLUE = (f"https://shop.example/{name}.jpg" for name in ("red", "back", "blue"))
@@ -37,17 +37,17 @@ Attribute 1 value(s),Attribute 2 name,Attribute 2 value(s)
 10,variation,T-B,Tee - Blue S,30,,{BLUE},T,Color,Blue,Size,S
 """,
     "Google Merchant": f"""id\titem_group_id\ttitle\tprice\tcolor\tsize\timage_link\tadditional_image_link\t\
-product_type\tcost_of_goods_sold
-1\tT\tTee\t10 USD\tRed\tS\t{RED}\t{BACK},{RED}\tClothing > Tees\t3 USD
-2\tT\tTee\t12 USD\tRed\tL\t{RED}\t\tClothing > Tees\t3 USD
-3\tT\tTee\t30 USD\tBlue\tS\t{BLUE}\t\tClothing > Tees\t3 USD
+additional_image_link\tproduct_type\tcost_of_goods_sold
+1\tT\tTee\t10 USD\tRed\tS\t{RED}\t{RED},{RED}\t{BACK}\tClothing > Tees\t3 USD
+2\tT\tTee\t12 USD\tRed\tL\t{RED}\t\t\tClothing > Tees\t3 USD
+3\tT\tTee\t30 USD\tBlue\tS\t{BLUE}\t\t\tClothing > Tees\t3 USD
 """,
 }
 
 
 @pytest.mark.parametrize("platform", EXPORTS)
 def test_every_platform_gives_the_same_product_and_never_its_cost(platform):
-    catalogue = read_export(read_table(EXPORTS[platform].encode()))
+    catalogue = read_export(read_table(EXPORTS[platform].encode(), repeatable=REPEATABLE))
     [product] = catalogue.products
     assert (catalogue.platform, product.name) == (platform.removesuffix(" (new)"), "T")
     assert (product.category, set(product.pictures)) == ("tees", {RED, BACK, BLUE})

@@ -26,6 +26,16 @@ _SHOPIFY_PRODUCT_COLUMN = re.compile(
 )
 _SHOPIFY_GALLERY = ("image src", "image source", "product image url")
 
+REPEATABLE = (
+    "additional_image_link",
+    "additional image link",
+    "shipping",
+    "tax",
+    "product_highlight",
+    "product_detail",
+)
+"""Headings that a Google Merchant feed may put over several columns."""
+
 Cells = dict[str, str]
 
 

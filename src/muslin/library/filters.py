@@ -141,7 +141,8 @@ def _factors(units: list[str], heading: str, wanted: str) -> dict[str, float]:
             named.remove(sign)
     is_measure = any(unit in MEASURES[measure] for unit in named for measure in ("mass", "length"))
     if "" in units and not heading and (len(named) > 1 or is_measure):
-        raise ValueError("Give every cell its unit, or put the usual one in the heading, as in 'weight (g)'.")
+        example = "weight (g)" if is_measure else "price (EUR)"
+        raise ValueError(f"Give every cell its unit, or put the usual one in the heading, as in {example!r}.")
     if not wanted and not heading and len(named) > 1:
         raise ValueError(f"Say which unit the limit is in, as in '50 {named[0]}'.")
     is_chosen, wanted = bool(wanted), wanted or heading or "".join(named)

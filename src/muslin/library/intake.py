@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from muslin.catalogue import PRODUCT_COLUMNS, Catalogue, find_pictures, read_export
+from muslin.catalogue import PRODUCT_COLUMNS, REPEATABLE, Catalogue, find_pictures, read_export
 from muslin.errors import MuslinError, UsageError, naming
 from muslin.files import PICTURE_SUFFIXES, find_inputs
 from muslin.library.migration import Progress
@@ -38,7 +38,7 @@ class Intake:
 
 
 def as_table(source: TableSource) -> Table:
-    return source if isinstance(source, Table) else read_table(source)
+    return source if isinstance(source, Table) else read_table(source, repeatable=REPEATABLE)
 
 
 def table_label(source: TableSource | None) -> str:
@@ -88,7 +88,7 @@ def take_in(
     exports = []
     for path in tables:
         with naming(path, UsageError):
-            exports.append((path, read_export(read_table(path), None if group in GROUPINGS else group)))
+            exports.append((path, read_export(as_table(path), None if group in GROUPINGS else group)))
     if kind == "garments" and intake.table and (items or download):
         with naming(table_label(table), UsageError):
             if catalogue := catalogue_in(intake.table, group, key):

@@ -463,8 +463,8 @@ class Library:
         describer = Describer.of(kind, choice or "") if choice or kind == "fabrics" else None
         if describer is None or fact(db, "descriptor") != describer.name:
             raise UsageError(
-                f"{self.path}: another model indexed this library. Index its pictures again, or do without "
-                f"them: muslin index {self.path}. Either keeps every column."
+                f"{self.path}: another model indexed this library. Index its pictures again, which keeps "
+                f"every column. If they are gone, run: muslin index {self.path}"
             )
         return describer
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from muslin.catalogue import find_pictures, folder_name, name_prefix, read_export
+from muslin.catalogue import REPEATABLE, find_pictures, folder_name, name_prefix, read_export
 from muslin.errors import UsageError, naming
 from muslin.files import PICTURE_SUFFIXES, find_inputs
 from muslin.tables import read_table
@@ -35,7 +35,7 @@ def read_products(
     if path.is_dir():
         return _from_folders(path, downloads)
     with naming(path, UsageError):
-        catalogue = read_export(read_table(path))
+        catalogue = read_export(read_table(path, repeatable=REPEATABLE))
         files, missing = find_pictures(catalogue, path.parent, (), downloads, download, progress)
     return [
         Product(
