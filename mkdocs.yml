@@ -28,7 +28,7 @@ plugins:
 nav:
   - index.md
   - Tutorials: [tutorial-shop.md]
-  - Garments: [flatten.md, garment-search.md]
+  - Garments: [flatten.md, flatten-training.md, garment-search.md]
   - Drapes: [drapes.md, fill.md, fabric-search.md, simulation.md, scanning.md]
   - Libraries: [search.md, products.md, serve.md, api.md]
   - Your own models: [training.md, pairs.md, evaluation.md, pix2pix.md]

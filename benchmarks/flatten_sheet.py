@@ -7,8 +7,9 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-import muslin
 from muslin.garment.parts import GARMENTS, TOPS
+
+import muslin
 from muslin.pictures import read_rgb, write_picture
 from muslin.pictures.sheet import contact_sheet
 

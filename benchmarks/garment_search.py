@@ -8,12 +8,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from muslin.garment.outfit import chosen_garment
+from muslin.garment.parts import LEGWEAR, Part
 
 from muslin import MuslinError
 from muslin.garment.describe import describe_catalogue, describe_swatches, swatches, whole_swatch
 from muslin.garment.flatten import look_at
-from muslin.garment.outfit import chosen_garment
-from muslin.garment.parts import LEGWEAR, Part
 from muslin.pictures import letterbox, read_rgb
 
 SIZE = (288, 384)
@@ -36,9 +36,8 @@ def views_of(path, garment=None):
 
 def dino():
     import torch
-    from transformers import AutoModel
-
     from muslin.training.garment.backbone import imagenet_input
+    from transformers import AutoModel
 
     network = AutoModel.from_pretrained("facebook/dinov2-small").eval()
 

@@ -105,3 +105,15 @@ def run_examples(tmp_path, monkeypatch):
                 assert done.exit_code == 0, done.output
 
     return run
+
+
+@pytest.fixture(scope="session")
+def released_flatten_model(tmp_path_factory):
+    """Version 1's own file, from the repository's history: its licence keeps it out of the tree."""
+    command = ["git", "show", "3c1c636:src/muslin/model/weights/flatten.onnx"]
+    shown = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True)
+    if shown.returncode:
+        pytest.skip("this copy has no history")
+    path = tmp_path_factory.mktemp("released") / "model.onnx"
+    path.write_bytes(shown.stdout)
+    return path

@@ -18,7 +18,7 @@ from muslin.drape.scan.intrinsics import read_lenses
 from muslin.pairs import find_pairs
 from muslin.pairs.shop import read_products
 from muslin.pictures import write_picture
-from muslin.training.garment.scenes import read_index
+from muslin.training.garment.labels import read_labels
 
 ROUNDS = int(os.environ.get("MUSLIN_TEST_FUZZ", 150))
 SLIPS = [
@@ -70,7 +70,7 @@ def with_slips(text, rng):
         (
             "index.json",
             '[{"set": "street", "picture": "a.png", "parts": "b.png", "joints": null}]',
-            lambda path: read_index(path.parent),
+            lambda path: read_labels(path.parent),
         ),
     ],
 )

@@ -28,6 +28,7 @@ from .drape.tester import Tester as Tester
 from .drape.tester import make_tester as make_tester
 from .errors import MuslinError as MuslinError
 from .errors import UsageError as UsageError
+from .garment.files import flatten_files as flatten_files
 from .garment.flatten import Flattened as Flattened
 from .garment.flatten import flatten as flatten
 from .garment.flatten import flatten_outfit as flatten_outfit

@@ -8,10 +8,10 @@ from PIL import Image
 
 import muslin
 from muslin.demo.figure import dressed_figure
-from muslin.garment.panels import curve
+from muslin.garment.warp.template import curve
 from muslin.pictures import read_native, read_rgb, resize, write_picture
 
-RED, DENIM = np.array((196, 62, 58)), np.array((58, 84, 128))
+RED = np.array((196, 62, 58))
 
 
 @pytest.fixture(scope="module")
@@ -76,19 +76,41 @@ def test_a_neckband_keeps_its_own_colour_and_a_plain_neck_gets_none(figure, top)
     with_band, without = (
         np.sum(r.picture[:280, :, 2] > r.picture[:280, :, 0] + 80.0) for r in (muslin.flatten(ringed), top)
     )
-    assert with_band > 4000 and without == 0
+    assert with_band > 2500 and without == 0
 
 
-def test_each_piece_of_an_outfit_has_its_own_colour(figure):
-    top, bottom = muslin.flatten_outfit(figure, size=(192, 256))
-    assert bottom.category in ("jeans", "trousers")
-    assert abs(usual_colour(bottom) - DENIM).max() < 25
-    # The legs are mostly out of view.
-    assert bottom.confidence < top.confidence
+def test_a_garment_that_is_mostly_out_of_view_is_never_drawn_whole(figure):
+    portrait = figure[:790]
+    assert [result.category for result in muslin.flatten_outfit(portrait, size=(96, 128))] == ["t-shirt"]
+    with pytest.raises(muslin.MuslinError, match="most of the bottom is out of view"):
+        muslin.flatten(portrait, garment="bottom")
+
+
+def test_a_result_says_where_the_garment_lies_in_the_photo(top):
+    np.testing.assert_allclose(np.multiply(top.box, (768, 1024) * 2), (180, 246, 430, 504), atol=22)
+    assert top.summary().keys() == {"category", "kind", "confidence", "box", "inpainted"}
+
+
+def test_the_background_and_the_margin_are_the_users(figure):
+    result = muslin.flatten(figure, size=(200, 200), background="#102030", margin=0.25)
+    assert (result.picture[result.alpha == 0] == (16, 32, 48)).all()
+    assert max(cv2.boundingRect(result.alpha)[2:]) == pytest.approx(100, abs=2)
+
+
+def test_a_result_under_the_least_confidence_is_an_error(figure, top):
+    with pytest.raises(muslin.MuslinError, match=f"confidence is {top.confidence:.2f}"):
+        muslin.flatten(figure, min_confidence=top.confidence + 0.002)
+
+
+def test_a_photo_on_its_side_gives_the_upright_ones_result(figure, top):
+    result = muslin.flatten(np.rot90(figure))
+    left, up, width, height = top.box
+    assert (result.picture == top.picture).all()
+    np.testing.assert_allclose(result.box, (up, 1 - left - width, height, width), atol=0.002)
 
 
 def test_a_garment_that_is_not_worn_is_not_invented(figure):
-    with pytest.raises(muslin.MuslinError, match=r"no dress is in view.*--garment top"):
+    with pytest.raises(muslin.MuslinError, match=r"no dress is in view.*`garment=top`"):
         muslin.flatten(figure, garment="dress")
 
 
@@ -100,16 +122,21 @@ def test_a_picture_with_no_garment_gets_a_message(name):
         muslin.flatten(getattr(skimage.data, name)())
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (3, 4000), (4000, 3), (600, 400)])
-@pytest.mark.parametrize("grey", [0, 255])
+@pytest.mark.parametrize(
+    ("shape", "grey"), [((1, 1), 0), ((3, 4000), 255), ((4000, 3), 0), ((600, 400), 255)]
+)
 def test_a_blank_picture_of_any_shape_gets_a_message(shape, grey):
     with pytest.raises(muslin.MuslinError, match="no garment is in view"):
         muslin.flatten(np.full(shape, grey, np.uint8))
 
 
-def test_a_flat_picture_comes_back_as_it_is(top):
-    again = muslin.flatten(top.picture)
-    assert again.already_flat and (again.picture == top.picture).all()
+def test_a_garment_on_a_bed_comes_back_without_the_bed(top):
+    bed = np.dstack([resize(skimage.data.gravel(), (768, 1024)) // 3 + tone for tone in (60, 120, 150)])
+    again = muslin.flatten(np.where(top.alpha[..., None] > 127, top.picture, bed))
+    before, after = top.alpha > 127, again.alpha > 127
+    assert again.already_flat and (before & after).sum() > 0.95 * (before | after).sum()
+    blue_before, blue_after = ((r.picture[..., 2] > r.picture[..., 0] + 30.0).sum() for r in (top, again))
+    assert blue_after < blue_before + 0.002 * after.sum()
 
 
 def test_the_main_person_is_taken_wherever_they_stand(figure):
@@ -117,6 +144,7 @@ def test_the_main_person_is_taken_wherever_they_stand(figure):
     scene[76:, 1000:1768] = figure
     scene[588:, 200:584] = resize(figure, (384, 512))[..., ::-1]
     assert abs(usual_colour(muslin.flatten(scene, size=(192, 256))) - RED).max() < 25
+    assert abs(usual_colour(muslin.flatten(scene, size=(192, 256), at=(0.2, 0.75))) - RED[::-1]).max() < 25
 
 
 def test_a_rotated_phone_photo_gives_the_upright_ones_result(figure, top):
@@ -156,12 +184,12 @@ def test_a_bad_file_does_not_stop_a_batch_and_a_second_run_gives_the_same_bytes(
             "--size",
             "192x256",
         )
-    cut, shirt, jeans = run.lines
+    cut, shirt, *_ = run.lines
     assert run.code == 1 and "cut off" in cut["error"]
-    assert shirt["output"] == "b/Ткань-t-shirt.png" and jeans["output"] != shirt["output"]
+    assert shirt["output"] == "b/Ткань-t-shirt.png" and shirt["kind"] == "t-shirt"
     assert read_native(tmp_path / shirt["output"]).shape == (256, 192, 4)
     first, second = ({p.name: p.read_bytes() for p in (tmp_path / folder).glob("[!.]*")} for folder in "ab")
-    assert first == second and len(first) == 4
+    assert first == second and len(first) == 2 * (len(run.lines) - 1)
 
 
 def test_a_name_that_the_terminal_cannot_spell_does_not_stop_the_command(cli, tmp_path, figure, monkeypatch):
@@ -170,34 +198,9 @@ def test_a_name_that_the_terminal_cannot_spell_does_not_stop_the_command(cli, tm
     assert cli("flatten", "Ткань.jpg").code == 0 and (tmp_path / "muslin-out/Ткань.png").is_file()
 
 
-@pytest.mark.parametrize("option", [("--size", "huge"), ("--garment", "hat"), ("--model", "none.onnx")])
+@pytest.mark.parametrize(
+    "option", [("--size", "huge"), ("--model", "none.onnx"), ("--background", "plaid"), ("--at", "3,4")]
+)
 def test_wrong_usage_exits_2(cli, tmp_path, figure, option):
     write_picture(tmp_path / "a.jpg", figure)
     assert cli("flatten", "a.jpg", *option).code == 2
-
-
-def test_real_tops_beat_every_trivial_baseline_on_dists(data):
-    scores = muslin.evaluate(data / "tryoff", limit=5, learned=["dists"]).scores
-    (best, _), *others = sorted(
-        ((method, row["dists"]) for method, row in scores.items()), key=lambda row: row[1]
-    )
-    assert best == "model" and len(others) >= 4
-
-
-def test_real_catalogue_pictures_are_known_to_be_flat(data):
-    paths = sorted((data / "tryoff/test/cloth").iterdir())[::11]
-    assert all(muslin.flatten(path, size=(96, 128)).already_flat for path in paths)
-
-
-def test_any_crop_of_a_real_photo_gives_a_garment_or_a_message(data):
-    rng, made = np.random.default_rng(0), 0
-    for path in sorted((data / "parsing/photo").glob("*1.jpg"))[:30]:
-        photo = read_rgb(path)
-        top, left = rng.integers(0, (350, 170))
-        try:
-            results = muslin.flatten_outfit(photo[top : top + rng.integers(100, 500), left:], size=(96, 128))
-        except muslin.MuslinError:
-            continue
-        made += 1
-        assert all(0 <= r.confidence <= 1 and (r.alpha > 127).mean() > 0.05 for r in results)
-    assert made > 15

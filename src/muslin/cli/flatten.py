@@ -1,22 +1,14 @@
 from enum import StrEnum
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from muslin.cli.options import Json, ModelFile, Output, Ray, Size, Workers, parse_size
-from muslin.cli.report import Line, run_and_report
-from muslin.files import (
-    DEFAULT_OUTPUT,
-    PICTURE_OUTPUT_SUFFIXES,
-    PICTURE_SUFFIXES,
-    companion,
-    find_inputs,
-    names_a_file,
-    plan_outputs,
-)
-from muslin.garment.parts import GARMENTS
+from muslin.batch import Line
+from muslin.cli.options import Json, ModelFile, Output, Ray, Size, Workers
+from muslin.cli.report import report, with_progress
+from muslin.errors import UsageError
+from muslin.files import DEFAULT_OUTPUT, parse_size
 
 app = typer.Typer()
 
@@ -34,53 +26,59 @@ def flatten(
     garment: Annotated[
         Garment | None, typer.Option(case_sensitive=False, help="Which one.  [default: the main garment]")
     ] = None,
+    at: Annotated[
+        str | None,
+        typer.Option(metavar="X,Y", help="Take the garment at this point, given as shares of the photo."),
+    ] = None,
     size: Size = "768x1024",
+    background: Annotated[str, typer.Option(metavar="COLOUR", help="A colour's name, or #rrggbb.")] = "white",
+    margin: Annotated[
+        float | None, typer.Option(help="The share of the page left free on each side.")
+    ] = None,
     transparent: Annotated[bool, typer.Option("--transparent", help="Leave the page transparent.")] = False,
-    mask: Annotated[bool, typer.Option("--mask", help="Also write a mask of what was filled in.")] = False,
+    mask: Annotated[bool, typer.Option("--mask", help="Also write a mask of what was inpainted.")] = False,
+    min_confidence: Annotated[
+        float, typer.Option(help="Write no result that is less sure, from 0 to 1.")
+    ] = 0,
     output: Output = DEFAULT_OUTPUT,
     model: ModelFile = None,
+    segmenter: Annotated[Path | None, typer.Option(metavar="FILE", help="A segmenter of your own.")] = None,
     as_json: Json = False,
     workers: Workers = None,
     ray: Ray = None,
 ) -> None:
     """Turn photos of dressed people into flat catalogue pictures."""
-    inputs = find_inputs(photos, PICTURE_SUFFIXES, skip=output)
-    suffix = output.suffix if names_a_file(output) else ".png"
-    pieces = [f"-{part.category}" for part in GARMENTS] if garment is Garment.ALL else [""]
-    endings = [piece + end for piece in pieces for end in (suffix, "-filled.png")[: 1 + mask]]
-    outputs = plan_outputs(inputs, output, PICTURE_OUTPUT_SUFFIXES, endings)
-    work = partial(_flatten_file, garment, parse_size(size), model, transparent, mask)
-    paths = [item.path for item in inputs]
-    jobs = list(zip(paths, outputs, strict=True))
-    run_and_report(work, jobs, paths, as_json=as_json, as_text=_as_text, workers=workers, ray=ray)
+    from muslin.garment.files import flatten_files
+
+    lines = flatten_files(
+        photos,
+        output,
+        garment=garment and garment.value,
+        transparent=transparent,
+        mask=mask,
+        workers=workers,
+        ray=ray,
+        progress=with_progress,
+        size=parse_size(size),
+        model=model,
+        background=background,
+        margin=margin,
+        min_confidence=min_confidence,
+        at=None if at is None else _point(at),
+        segmenter=segmenter,
+    )
+    report(lines, as_json, _as_text)
 
 
-def _flatten_file(
-    garment: Garment | None,
-    size: tuple[int, int],
-    model: Path | None,
-    transparent: bool,
-    mask: bool,
-    job: tuple[Path, Path],
-) -> list[Line]:
-    from muslin.garment.flatten import flatten, flatten_outfit
-    from muslin.pictures import write_picture
-
-    photo, planned = job
-    whole = garment is Garment.ALL
-    lines = []
-    for result in flatten_outfit(photo, size, model) if whole else [flatten(photo, garment, size, model)]:
-        path = companion(planned, f"-{result.category}{planned.suffix}") if whole else planned
-        result.save(path, transparent)
-        line: Line = {"output": str(path), "category": result.category, "confidence": result.confidence}
-        if mask:
-            line["mask"] = str(companion(path, "-filled.png"))
-            write_picture(line["mask"], result.filled)
-        if result.already_flat:
-            line["note"] = "the picture is already flat, so it comes back as it is."
-        lines.append(line)
-    return lines
+def _point(text: str) -> tuple[float, float]:
+    try:
+        x, y = map(float, text.split(","))
+    except ValueError:
+        raise UsageError(
+            f"`at={text}`: give two shares of the photo's width and height, such as 0.5,0.4."
+        ) from None
+    return x, y
 
 
 def _as_text(line: Line) -> str:
-    return f"{line['input']} -> {line['output']} ({line['category']}, confidence {line['confidence']:.2f})"
+    return f"{line['input']} -> {line['output']} ({line['kind']}, confidence {line['confidence']:.2f})"

@@ -7,6 +7,7 @@ import numpy as np
 
 from muslin.demo.figure import dressed_figure
 from muslin.drape.fill import fill
+from muslin.files import companion, made_from, plan_output
 from muslin.garment.flatten import flatten
 from muslin.pictures import write_picture
 from muslin.pictures.sheet import contact_sheet
@@ -21,11 +22,13 @@ def run_demo(folder: Path) -> Path:
         "silhouette": silhouette,
         "filled": fill(silhouette).picture,
     }
-    for name, picture in pictures.items():
-        write_picture(folder / f"demo-{name}.png", picture)
     sheet = contact_sheet([list(pictures.values())], (360, 480), [name.capitalize() for name in pictures])
-    write_picture(folder / "demo.png", sheet)
-    return folder / "demo.png"
+    path = plan_output([__file__], folder, "demo.png", [f"-{name}.png" for name in pictures])
+    with made_from(__file__):
+        for name, picture in pictures.items():
+            write_picture(companion(path, f"-{name}.png"), picture)
+        write_picture(path, sheet)
+    return path
 
 
 def drawn_silhouette() -> np.ndarray:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from muslin.garment.panels import curve
+from muslin.garment.warp.template import curve
 
 SIZE = (768, 1024)
 _SKIN, _HAIR, _DENIM = (222, 172, 142), (74, 48, 32), (58, 84, 128)
@@ -47,9 +47,18 @@ _RIGHT_ARM = [
     (530, 640),
     (592, 540),
 ]
-_LEFT_LEG = [(276, 680), (400, 690), (404, 850), (384, 1040), (320, 1060), (256, 1040), (246, 830)]
-_RIGHT_LEG = [(390, 690), (510, 680), (546, 820), (540, 1040), (480, 1060), (420, 1040), (396, 850)]
+_LEFT_LEG = [(276, 720), (390, 730), (386, 860), (366, 1040), (320, 1060), (272, 1040), (256, 830)]
+_RIGHT_LEG = [(400, 730), (510, 720), (536, 820), (524, 1040), (480, 1060), (432, 1040), (408, 860)]
 # Each run is a smooth curve, and two runs meet in a corner.
+_SHORTS = [
+    [(274, 690), (512, 690)],
+    [(512, 690), (538, 800), (548, 936)],
+    [(548, 936), (480, 950), (410, 946)],
+    [(410, 946), (396, 860)],
+    [(396, 860), (382, 948)],
+    [(382, 948), (312, 952), (244, 940)],
+    [(244, 940), (250, 800), (274, 690)],
+]
 _SHIRT = [
     [(334, 256), (346, 296), (386, 314), (424, 290), (432, 246)],
     [(432, 246), (480, 264), (534, 286), (572, 334), (610, 408)],
@@ -65,18 +74,19 @@ _SHIRT = [
 
 
 def dressed_figure() -> np.ndarray:
-    """A figure in a lettered T-shirt and jeans, with one hand on the hip and hair over one shoulder."""
+    """A figure in a lettered T-shirt and denim shorts, with a hand on the hip and hair over a shoulder."""
     rng = np.random.default_rng(7)
     picture = np.linspace(232, 218, SIZE[1], dtype=np.float32)[:, None, None] * np.ones(
         (1, SIZE[0], 3), np.float32
     )
-    shirt = np.vstack([curve(np.array(run, float)) for run in _SHIRT])
+    shirt, shorts = (np.vstack([curve(np.array(run, float)) for run in runs]) for runs in (_SHIRT, _SHORTS))
     hair, denim = _HAIR * (1 + 0.25 * _noise(rng, 1.2, 30)), _DENIM * (1 + 0.07 * _noise(rng, 0.7, 2))
     for outline, colour, folds in (
         (_closed(_HAIR_BEHIND), hair, 1.0),
         (_closed(_NECK), _SKIN, 0),
-        (_closed(_LEFT_LEG), denim, 1.2),
-        (_closed(_RIGHT_LEG), denim, 1.2),
+        (_closed(_LEFT_LEG), _SKIN, 0),
+        (_closed(_RIGHT_LEG), _SKIN, 0),
+        (shorts, denim, 1.2),
         (_closed(_LEFT_ARM), _SKIN, 0),
         (_closed(_RIGHT_ARM), _SKIN, 0),
         (shirt, _print(), 1.6),

@@ -2,9 +2,12 @@
 
 import cv2
 import numpy as np
+from PIL import Image
 
-from muslin.garment.pattern import PAGE_SHARE
 from muslin.pictures import centred, fit_within
+
+_PAGE_SHARE = (0.82, 0.88)
+"""A catalogue scales a garment to this share of the page's width or height, whichever binds."""
 
 
 def page_colour(picture: np.ndarray) -> np.ndarray | None:
@@ -40,12 +43,29 @@ def catalogue_mask(picture: np.ndarray, page: np.ndarray) -> np.ndarray:
     return mask.astype(bool) & ~slit[holes]
 
 
-def framed(picture: np.ndarray, alpha: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    """A picture and its garment's coverage, with the garment centred and scaled as in a catalogue."""
-    left, top, width, height = cv2.boundingRect(alpha)
-    box = np.s_[top : top + height, left : left + width]
-    room = (int(PAGE_SHARE[0] * size[0]), int(PAGE_SHARE[1] * size[1]))
-    return centred(fit_within(picture[box], room), size), centred(fit_within(alpha[box], room), size, 0)
+def room_on(size: tuple[int, int], margin: float | None = None) -> tuple[int, int]:
+    """The width and height that a garment may take up on a page."""
+    across, down = _PAGE_SHARE if margin is None else (1 - 2 * margin,) * 2
+    return max(int(across * size[0]), 1), max(int(down * size[1]), 1)
+
+
+def framed(
+    pictures: list[np.ndarray], alpha: np.ndarray, size: tuple[int, int], margin: float | None = None
+) -> list[np.ndarray]:
+    """Each picture on a page of zeros, with the garment that `alpha` covers centred and scaled to fit."""
+    left, top, width, height = cv2.boundingRect(alpha) if alpha.any() else (0, 0, *alpha.shape[::-1])
+    room, box = room_on(size, margin), np.s_[top : top + height, left : left + width]
+    # Resampling by a hair would only blur it.
+    fits = 0.985 <= max(width / room[0], height / room[1]) <= 1
+    return [centred(p[box] if fits else fit_within(p[box], room), size, 0) for p in pictures]
+
+
+def laid_on(rgba: np.ndarray, colour: tuple[int, ...] = (255, 255, 255)) -> np.ndarray:
+    """RGB: the picture over a plain page."""
+    page = Image.new("RGB", (rgba.shape[1], rgba.shape[0]), colour)
+    garment = Image.fromarray(rgba)
+    page.paste(garment, mask=garment)
+    return np.array(page)
 
 
 def _largest_shape(marks: np.ndarray) -> np.ndarray:

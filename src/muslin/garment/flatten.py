@@ -2,122 +2,254 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
+from PIL import ImageColor
 
-from muslin.errors import UsageError
+from muslin.errors import MuslinError, UsageError
 from muslin.files import PICTURE_SIDES
-from muslin.garment.body import find_body
-from muslin.garment.bottoms import cut_skirt, cut_trousers
-from muslin.garment.catalogue import framed, page_colour
-from muslin.garment.finish import finish, on_white
-from muslin.garment.outfit import check_kind, chosen_garment, garments_in
-from muslin.garment.parse import CANVAS, Parse, parse
-from muslin.garment.parts import GARMENTS, LEGWEAR, Part, Scene
-from muslin.garment.pattern import on_page
-from muslin.garment.sew import Layout, draft, sew
-from muslin.garment.stages import VIEW
-from muslin.garment.tops import cut_top
-from muslin.model import Model, ModelSource, load_model
-from muslin.pictures import PictureSource, letterbox, read_rgb, resize, write_picture
+from muslin.garment.catalogue import framed, laid_on, room_on
+from muslin.garment.confidence import Evidence, misfit_of
+from muslin.garment.cut_out import cut_out
+from muslin.garment.kinds import GROUPS
+from muslin.garment.migration import finishers_gain, is_version_1, with_tailors_outline
+from muslin.garment.segment import Garment, find_garments
+from muslin.garment.segment.close_up import close_up
+from muslin.garment.segment.segmenter import Point
+from muslin.garment.texture.render import draft, render, shading_gain
+from muslin.garment.warp.landmarks import find_landmarks
+from muslin.garment.warp.panels import cut_pattern
+from muslin.garment.warp.pose import is_seated, is_side_on
+from muslin.model import ModelSource, load_model
+from muslin.pictures import PictureSource, read_rgb, write_picture
 
 SIZE = (768, 1024)
+_WIDEST_MARGIN = 0.4
+# Past either share of the garment, a flat picture would be more invented than seen.
+_MOST_MISFIT, _MOST_INPAINTED = 0.35, 0.65
 
 
 @dataclass(frozen=True)
 class Flattened:
     picture: np.ndarray
-    """RGB, on white."""
+    """height x width x RGB, on the background."""
     category: str
-    confidence: float
-    """From 0 to 1: how sure the parser is of the garment, lowered as more of it had to be filled in."""
     alpha: np.ndarray
     """The garment's coverage, from 0 to 255."""
     filled: np.ndarray
-    """255 where the cloth was filled in rather than seen."""
-    already_flat: bool = False
+    """255 where the cloth was inpainted rather than seen."""
+    already_flat: bool
+    """True where the photo showed the garment alone."""
+    kind: str
+    """A finer word than the category, such as hoodie, shorts or coat."""
+    box: tuple[float, float, float, float]
+    """The garment's left, top, width and height, as shares of the photo's width and height."""
+    evidence: Evidence
+    """The signs of trouble from which the confidence is worked out."""
+    note: str | None
+    """What the user should know of this result."""
+    transparent: np.ndarray
+    """height x width x RGBA, with no background."""
 
     @property
-    def transparent(self) -> np.ndarray:
-        """RGBA, with the white of the page taken out of the outline's pixels."""
-        alpha = cv2.cvtColor(self.alpha, cv2.COLOR_GRAY2RGB)
-        return np.dstack([255 - cv2.divide(255 - self.picture, alpha, scale=255), self.alpha])
+    def confidence(self) -> float:
+        """From 0 to 1: the probability that the result is fit to publish."""
+        return round(self.evidence.confidence, 3)
+
+    @property
+    def inpainted(self) -> float:
+        """The share of the garment's outside that the photo did not show."""
+        return round(self.evidence.inpainted, 3)
+
+    def summary(self) -> dict[str, Any]:
+        """All but the pictures, ready for JSON."""
+        names = ("category", "kind", "confidence", "box", "inpainted", *(("note",) if self.note else ()))
+        return {name: getattr(self, name) for name in names}
 
     def save(self, path: Path | str, transparent: bool = False) -> None:
         write_picture(path, self.transparent if transparent else self.picture)
 
 
+@dataclass(frozen=True)
+class Layout:
+    """The page that a garment is laid on."""
+
+    size: tuple[int, int] = SIZE
+    background: str = "white"
+    margin: float | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.size) != 2 or any(side not in PICTURE_SIDES for side in self.size):
+            raise UsageError(
+                f"the size cannot be {self.size}. Give (width, height), "
+                f"each from {PICTURE_SIDES[0]} to {PICTURE_SIDES[-1]}."
+            )
+        if self.margin is not None and not 0 <= self.margin <= _WIDEST_MARGIN:
+            raise UsageError(f"`margin={self.margin}`: give a share of the page, from 0 to {_WIDEST_MARGIN}.")
+        try:
+            ImageColor.getrgb(self.background)
+        except ValueError:
+            raise UsageError(f"`background={self.background}`: give a colour's name, or #rrggbb.") from None
+
+
 def flatten(
-    photo: PictureSource, garment: str | None = None, size: tuple[int, int] = SIZE, model: ModelSource = None
+    photo: PictureSource,
+    garment: str | None = None,
+    size: tuple[int, int] = SIZE,
+    model: ModelSource = None,
+    *,
+    background: str = "white",
+    margin: float | None = None,
+    min_confidence: float = 0,
+    at: Point | None = None,
+    segmenter: ModelSource = None,
 ) -> Flattened:
-    """The "top", "bottom" or "dress" in the photo, or else its main garment, on a page of (width, height)."""
-    check_kind(garment)
-    pixels, parsed, loaded = look_at(photo, size, model)
-    return flatten_part(pixels, parsed, chosen_garment(parsed, garment), size, loaded)
+    """A flat picture of the "top", "bottom" or "dress" in a photo, or else of its main garment.
+
+    Args:
+        size: the page's width and height in pixels.
+        model: a flatten model file, in place of the shipped one.
+        background: a colour's name, or #rrggbb.
+        margin: the least share of the page that stays free on each side.
+        min_confidence: a result below this is an error.
+        at: x and y as shares of the photo's width and height. The garment there is taken.
+        segmenter: a model file from the `segmenter` recipe, in place of the shipped one.
+    """
+    layout = Layout(size, background, margin)
+    check_group(garment)
+    chosen = choose(_garments(photo, layout, min_confidence, at, segmenter), garment)
+    return _confident([flatten_garment(chosen, layout, model)], min_confidence)[0]
 
 
 def flatten_outfit(
-    photo: PictureSource, size: tuple[int, int] = SIZE, model: ModelSource = None
+    photo: PictureSource,
+    size: tuple[int, int] = SIZE,
+    model: ModelSource = None,
+    *,
+    background: str = "white",
+    margin: float | None = None,
+    min_confidence: float = 0,
+    at: Point | None = None,
+    segmenter: ModelSource = None,
 ) -> list[Flattened]:
-    """Each garment in the photo, the main one first."""
-    pixels, parsed, loaded = look_at(photo, size, model)
-    return [flatten_part(pixels, parsed, part, size, loaded) for part in garments_in(parsed)]
+    """Each garment of one figure that is mostly in view, the main one first.
+
+    The arguments are `flatten`'s.
+    """
+    layout = Layout(size, background, margin)
+    found = _garments(photo, layout, min_confidence, at, segmenter)
+    whole = [garment for garment in found if garment.mostly_in_view] or [choose(found, None)]
+    return _confident([flatten_garment(garment, layout, model) for garment in whole], min_confidence)
 
 
-def look_at(
-    photo: PictureSource, size: tuple[int, int], model: ModelSource
-) -> tuple[np.ndarray, Parse, Model]:
-    if len(size) != 2 or any(side not in PICTURE_SIDES for side in size):
+def check_group(group: str | None) -> None:
+    if group is not None and group not in GROUPS:
         raise UsageError(
-            f"the size cannot be {size}. Give (width, height), "
-            f"each from {PICTURE_SIDES[0]} to {PICTURE_SIDES[-1]}."
+            f"there is no garment '{group}'. Use {', '.join(GROUPS)}, or flatten the whole outfit."
         )
-    loaded = load_model(model, "flatten", ("flatten",))
+
+
+def choose(found: list[Garment], group: str | None) -> Garment:
+    """The first garment of that group, provided that it is mostly in view."""
+    if not found:
+        raise MuslinError("no garment is in view. Use a photo of a dressed person, or of a garment alone.")
+    wanted = [garment for garment in found if group in (None, garment.named.group)]
+    if not wanted:
+        seen = ", ".join(garment.category for garment in found)
+        raise MuslinError(f"no {group} is in view, only: {seen}. Ask for `garment={found[0].named.group}`.")
+    if not wanted[0].mostly_in_view:
+        raise MuslinError(
+            f"most of the {wanted[0].named.group if group else 'garment'} is out of view, "
+            "and would have to be invented. Use a photo that shows it whole."
+        )
+    return wanted[0]
+
+
+def _garments(
+    photo: PictureSource, layout: Layout, min_confidence: float, at: Point | None, segmenter: ModelSource
+) -> list[Garment]:
+    if not 0 <= min_confidence <= 1:
+        raise UsageError(f"`min_confidence={min_confidence}`: give a probability, from 0 to 1.")
+    if at is not None and not (len(at) == 2 and all(0 <= share <= 1 for share in at)):
+        raise UsageError("`at` is x and y as shares of the photo's width and height. Give each from 0 to 1.")
     # A garment may take up only half of the photo's shorter side.
-    pixels = read_rgb(photo, enough=2 * max(*size, SIZE[0]))
-    return pixels, parse(pixels, loaded), loaded
+    return find_garments(read_rgb(photo, enough=2 * max(*layout.size, SIZE[0])), segmenter, at)
 
 
-def flatten_part(
-    photo: np.ndarray, parsed: Parse, part: Part, size: tuple[int, int], model: Model
+def _confident(results: list[Flattened], least: float) -> list[Flattened]:
+    kept = [result for result in results if result.confidence >= least]
+    if not kept:
+        best = max(result.confidence for result in results)
+        raise MuslinError(
+            f"the result's confidence is {best:.2f}, under `min_confidence={least}`. "
+            "Use a photo from the front, with nothing before the garment."
+        )
+    return kept
+
+
+def flatten_garment(garment: Garment, layout: Layout, model: ModelSource = None) -> Flattened:
+    """Lay one garment flat. One that lies flat already, or that no pattern follows, is only cut out."""
+    loaded, photo = load_model(model, "flatten", ("flatten",)), garment.figure.photo
+    if not garment.worn:
+        return _only_cut_out(garment, layout, "the picture shows the garment alone")
+    if is_side_on(garment.figure.keypoints):
+        return _only_cut_out(garment, layout, "the wearer is seen from the side")
+    if garment.named.group != "top" and is_seated(garment.figure.keypoints):
+        return _only_cut_out(garment, layout, "the wearer is not standing")
+    seen, released = close_up(garment), is_version_1(loaded)
+    marks = find_landmarks(garment, load_model(None, "flatten") if released else loaded)
+    if released:
+        marks = with_tailors_outline(marks, garment, seen, loaded)
+    pattern = cut_pattern(marks, seen, garment.named)
+    misfit = misfit_of(pattern, seen)
+    if garment.kind == "jumpsuit" or misfit > _MOST_MISFIT:
+        return _only_cut_out(garment, layout, "no flat pattern follows this garment as it is worn")
+    drafted = draft(pattern, photo, seen, tailored=garment.category == "jacket")
+    if drafted is None or drafted.inpainted > _MOST_INPAINTED:
+        return _only_cut_out(garment, layout, "most of the garment is hidden")
+    room = room_on(layout.size, layout.margin)
+    page = drafted.page.enlarged(0.995 * np.divide(room, cv2.boundingRect(drafted.alpha)[2:]).min())
+    gain = (finishers_gain if released else shading_gain)(drafted, loaded)
+    rgba = render(pattern, photo, seen, drafted, page, gain)
+    evidence = Evidence.of_draft(garment, misfit, drafted)
+    return _result(garment, rgba, ~drafted.known * np.uint8(255), layout, evidence, None)
+
+
+def _only_cut_out(garment: Garment, layout: Layout, reason: str) -> Flattened:
+    rgba = cut_out(garment, room_on(layout.size, layout.margin))
+    evidence = Evidence.of(garment, as_worn=float(garment.worn))
+    return _result(garment, rgba, None, layout, evidence, f"{reason}, so it is only cut out.")
+
+
+def _result(
+    garment: Garment,
+    rgba: np.ndarray,
+    hidden: np.ndarray | None,
+    layout: Layout,
+    evidence: Evidence,
+    note: str | None,
 ) -> Flattened:
-    if parsed.scene is Scene.FLAT:
-        return _as_it_is(photo, parsed, part, size)
-    body = find_body(parsed)
-    if part in LEGWEAR:
-        cut = cut_trousers(parsed, body, part)
-    else:
-        cut = cut_skirt(parsed, body) if part is Part.SKIRT else cut_top(parsed, body, part, model)
-    outline = np.vstack([panel.outline for panel in cut.panels])
-    layout = Layout(*on_page(outline, VIEW))
-    drafted = draft(parsed, cut, layout)
-    scale = min(size[0] / VIEW[0], size[1] / VIEW[1])
-    page = (round(VIEW[0] * scale), round(VIEW[1] * scale))
-    colours, alpha = finish(sew(photo, parsed, cut, layout, drafted, page), cut, layout, drafted, model)
-    filled = cv2.resize(~drafted.seen * np.uint8(255), page, interpolation=cv2.INTER_NEAREST)
-    seen = drafted.seen.sum() / max(np.count_nonzero(drafted.alpha), 1)
-    confidence = float(parsed.certainty[part] * min(seen / 0.8, 1))
-    picture = letterbox(on_white(colours, alpha), size)
-    alpha, filled = (letterbox(mask, size, 0) for mask in (alpha, filled * (alpha > 127)))
-    return Flattened(picture, part.category, round(confidence, 3), alpha, filled)
-
-
-def cut_out_part(
-    photo: np.ndarray, parsed: Parse, part: Part, size: tuple[int, int]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The colours and coverage of a garment as it is, framed as a catalogue would frame it."""
-    parts = GARMENTS if parsed.scene is Scene.FLAT else part
-    own = np.isin(parsed.parts, parts) * np.uint8(255)
-    enlarged = max(1, round(size[1] / cv2.boundingRect(own)[3]))
-    picture = parsed.window.cut(photo, (CANVAS[0] * enlarged, CANVAS[1] * enlarged))
-    return framed(picture, resize(own, picture.shape[1::-1]), size)
-
-
-def _as_it_is(photo: np.ndarray, parsed: Parse, part: Part, size: tuple[int, int]) -> Flattened:
-    page = page_colour(photo)
-    own = (parsed.parts[parsed.photo_box] >= Part.T_SHIRT) * np.uint8(255)
-    alpha = letterbox(cv2.resize(own, photo.shape[1::-1]), size, 0)
-    picture = letterbox(photo, size, 255 if page is None else int(page.mean()))
-    confidence = round(float(parsed.certainty[part]), 3)
-    return Flattened(picture, part.category, confidence, alpha, np.zeros_like(alpha), already_flat=True)
+    alpha = np.ascontiguousarray(rgba[..., 3])
+    hidden = np.zeros_like(alpha) if hidden is None else cv2.resize(hidden, alpha.shape[::-1])
+    rgba, hidden = framed([rgba, hidden], alpha, layout.size, layout.margin)
+    alpha = np.ascontiguousarray(rgba[..., 3])
+    size = (
+        garment.figure.photo.shape[:2]
+        if garment.figure.quarter_turns % 2
+        else garment.figure.photo.shape[1::-1]
+    )
+    left, top, width, height = np.divide(garment.box, np.tile(size, 2)).round(4).tolist()
+    return Flattened(
+        picture=laid_on(rgba, ImageColor.getrgb(layout.background)[:3]),
+        category=garment.category,
+        alpha=alpha,
+        filled=cv2.threshold(cv2.min(hidden, alpha), 127, 255, cv2.THRESH_BINARY)[1],
+        already_flat=not garment.worn,
+        kind=garment.kind,
+        box=(left, top, width, height),
+        evidence=evidence,
+        note=note,
+        transparent=cv2.copyTo(rgba, alpha),
+    )

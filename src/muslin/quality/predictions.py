@@ -14,9 +14,9 @@ from muslin.drape.outline.silhouette import Silhouette, find_silhouette
 from muslin.drape.render import AMBIENT, top_view
 from muslin.drape.tester import Tester, drape_coefficient
 from muslin.errors import MuslinError, UsageError
-from muslin.garment.finish import on_white
-from muslin.garment.flatten import cut_out_part, flatten_part, look_at
-from muslin.garment.outfit import check_kind, chosen_garment
+from muslin.garment.cut_out import cut_out_on_page
+from muslin.garment.flatten import Layout, check_group, choose, flatten_garment
+from muslin.garment.segment import find_garments
 from muslin.model import Model, load_model
 from muslin.model.translate import Conventions
 from muslin.pairs import Pair
@@ -111,13 +111,12 @@ class GarmentPredictor:
         if _is_generator(load_model(self.model, "flatten")):
             made = {MODEL: read_rgb(_translated(pair, self.model))}
         else:
-            check_kind(self.garment)
+            check_group(self.garment)
             try:
-                pixels, parsed, model = look_at(photo, page, self.model)
-                part = chosen_garment(parsed, self.garment)
+                garment = choose(find_garments(photo), self.garment)
                 made = {
-                    MODEL: flatten_part(pixels, parsed, part, page, model).picture,
-                    "cut-out": on_white(*cut_out_part(pixels, parsed, part, page)),
+                    MODEL: flatten_garment(garment, Layout(page), self.model).picture,
+                    "cut-out": cut_out_on_page(garment, page),
                 }
             except UsageError:
                 raise
@@ -187,7 +186,7 @@ class DrapePredictor:
         )
         skirt = cloth & covered & (reach_mm > self.tester.disk_radius_mm)
         if not skirt.any():
-            raise MuslinError("no cloth lies outside the disk. Check `disk` and `mm_per_pixel`.")
+            raise MuslinError("no cloth lies outside the disk. Check `disk_mm` and `mm_per_pixel`.")
         return skirt
 
     def _read(self, pair: Pair) -> _Drape:

@@ -13,6 +13,7 @@ from muslin.model.card import Card
 from muslin.model.runtime import SHIPPED
 from muslin.training.export import Storage
 from muslin.training.optimizers import Adam, Constant, Optimizer, Schedule
+from muslin.training.run import RunFolder
 from muslin.training.task import Task
 
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
@@ -24,8 +25,8 @@ _NAMED = {
     "drape-filling": ("muslin.training.papers", "DRAPE_FILLING"),
     "pix2pix": ("muslin.training.papers", "PIX2PIX"),
     "fill": ("muslin.training.fill.recipe", "FILL"),
-    "parser": ("muslin.training.garment.parser", "RECIPE"),
-    "sorter": ("muslin.training.garment.sorter", "RECIPE"),
+    "segmenter": ("muslin.training.garment.segmenter.recipe", "RECIPE"),
+    "flatten-synthetic": ("muslin.training.garment.synthetic.recipe", "RECIPE"),
     "flatten": ("muslin.training.garment.flatten", "RECIPE"),
 }
 
@@ -62,6 +63,9 @@ class Recipe(ABC):
     def resuming(self, saved: Mapping[str, Any]) -> "Recipe":
         """The recipe as it must be to carry on a run that was saved with these settings."""
         return self
+
+    def migrate(self, folder: RunFolder) -> None:  # noqa: B027 (most recipes have nothing to migrate)
+        """Make a run from an earlier release one that this recipe can carry on."""
 
     def total_steps(self, examples: int, processes: int) -> int:
         return self.steps or math.ceil(self.epochs * examples / (self.batch_size * processes))

@@ -61,6 +61,23 @@ class RunFolder:
                 partial.unlink()
             yield
 
+    def set_aside(self, name: str) -> Path:
+        """Move the run into a subfolder of that name.
+
+        The checkpoint goes last, so a kill can be carried on.
+        """
+        kept = self.path / name
+        kept.mkdir(exist_ok=True)
+        for path in (
+            self.model,
+            self.best,
+            *(self.path / n for n in ("sheets", "log.csv", "curves.png")),
+            self.latest,
+        ):
+            if path.exists():
+                path.rename(kept / path.name)
+        return kept
+
     def save(self, path: Path, content: Mapping[str, Any]) -> None:
         with atomic_path(path) as partial, partial.open("wb") as file:
             try:

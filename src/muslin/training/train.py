@@ -67,6 +67,9 @@ def train(
     torch.manual_seed(recipe.seed)
     task = recipe.build(data)
     with folder.claimed() if processes.is_main_process else nullcontext():
+        if folder.latest.exists() and processes.is_main_process:
+            recipe.migrate(folder)
+        processes.wait_for_everyone()
         resuming = folder.latest.exists()
         if recipe.start and not resuming:
             task.start_from(starting_file(recipe.start))

@@ -8,20 +8,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from muslin.errors import MuslinError
 from muslin.garment.catalogue import page_colour as page_colour
-from muslin.garment.flatten import flatten_part
-from muslin.garment.outfit import KINDS, garments_in
-from muslin.garment.parse import parse
-from muslin.garment.parts import GARMENTS, Scene
+from muslin.garment.flatten import Layout, flatten_garment
+from muslin.garment.kinds import GROUPS as GROUPS
+from muslin.garment.segment import Garment, find_garments
+from muslin.garment.segment.segmenter import Point as Point
 from muslin.model import ModelSource, load_model
 
-GROUPS = tuple(KINDS)
-FEATURES = len(KINDS)
-_FLAT_SIZE = (288, 384)
-
-Point = tuple[float, float]
-"""x and y, as shares of a photo's width and height."""
+FEATURES = 384
+_FLAT = Layout((288, 384))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,37 +43,26 @@ class Seen:
 
 
 def features_name() -> str:
-    return load_model(None, "flatten").fingerprint[:8]
+    return load_model(None, "segment").fingerprint[:8]
 
 
 def segmenter_file(model: ModelSource) -> Path:
-    """The file of a model that `see_garments` can use."""
-    return load_model(model, "flatten", ("flatten",)).path
+    """The file of a model that `see_garments` can use.
+
+    A flatten model leaves segmenting to the shipped one.
+    """
+    loaded = load_model(model, "segment", ("segment", "flatten"))
+    return (loaded if loaded.card.task == "segment" else load_model(None, "segment")).path
 
 
 def see_garments(rgb: np.ndarray, at: Point | None = None, model: ModelSource = None) -> list[Seen]:
     """The main garment first, or the one nearest to the point `at`. A photo may show none."""
-    loaded = load_model(model, "flatten", ("flatten",))
-    parsed = parse(rgb, loaded)
-    try:
-        parts = garments_in(parsed)
-    except MuslinError:
-        return []
-    worn, size = parsed.scene is Scene.WORN, rgb.shape[1::-1]
     seen = [
-        Seen(
-            group=next(name for name, own in KINDS.items() if part in own),
-            category=part.category,
-            worn=worn,
-            mask=cv2.resize(np.isin(parsed.parts[parsed.photo_box], part if worn else GARMENTS) * 1.0, size)
-            > 0.5,
-            features=np.array([part in own for own in KINDS.values()], np.float32),
-            flat=partial(lambda part: flatten_part(rgb, parsed, part, _FLAT_SIZE, loaded).picture, part),
-        )
-        for part in parts
+        Seen(g.named.group, g.category, g.worn, g.mask(rgb.shape[1::-1]), g.features, partial(_flat, g))
+        for g in find_garments(rgb, model, at)
     ]
-    seen = [garment for garment in seen if garment.mask.any()]
-    if at is not None:
-        point = np.multiply(at, size)[::-1]
-        seen.sort(key=lambda garment: np.hypot(*(np.argwhere(garment.mask) - point).T).min())
-    return seen
+    return [garment for garment in seen if garment.mask.any()]
+
+
+def _flat(garment: Garment) -> np.ndarray:
+    return flatten_garment(garment, _FLAT).picture

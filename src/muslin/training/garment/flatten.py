@@ -1,197 +1,265 @@
-"""The `flatten` recipe: teach the tailor and the finisher from pairs of a worn and a flat top."""
+"""The `flatten` recipe: fine-tune the flat outline and the shading to a catalogue, from its own pairs."""
 
+import logging
+import pickle
+import zlib
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from muslin.errors import UsageError
-from muslin.garment.pattern import PAGE_SHARE
-from muslin.garment.stages import STANCE, VIEW
-from muslin.garment.stance import posed
-from muslin.model import Card, load_model
+from muslin.errors import MuslinError, UsageError
+from muslin.garment.catalogue import catalogue_mask, page_colour
+from muslin.garment.migration import is_version_1
+from muslin.garment.networks import DRAFT, run_network
+from muslin.garment.segment import find_garments
+from muslin.garment.segment.close_up import close_up
+from muslin.garment.texture.render import draft
+from muslin.garment.warp import template
+from muslin.garment.warp.landmarks import find_landmarks, regressor_inputs
+from muslin.garment.warp.panels import cut_pattern
+from muslin.model import Model, load_model
+from muslin.pairs import Pair
+from muslin.pictures import fit_within, read_rgb, resize
 from muslin.pictures.sheet import contact_sheet
-from muslin.training.export import Export, load_weights, read_card
+from muslin.training.export import Export, load_weights
 from muslin.training.garment import sources
-from muslin.training.garment.lessons import TRUNK_POINTS, finisher_lesson, tailor_lesson
-from muslin.training.garment.matches import match_pairs
 from muslin.training.garment.networks import Flattener
-from muslin.training.losses import Adversarial, Content, FeatureMatching, GanLosses, Loss, Perceptual
-from muslin.training.networks.discriminators import PatchGan
-from muslin.training.optimizers import Adam, Cosine, Optimizer
+from muslin.training.garment.prepared import prepared
+from muslin.training.optimizers import Adam, Cosine
 from muslin.training.pictures import fingerprint, split_pairs
 from muslin.training.recipe import Recipe, starting_file
+from muslin.training.run import RunFolder
 from muslin.training.task import Batch, Example, Task, Terms
 
+log = logging.getLogger("muslin.training")
+
 _MOST_VALIDATED = 48
+_CONTOUR_POINTS = 160
+# These runs may lie hidden within the outline, where a sleeve touches the trunk or one leg the other.
+_MAY_HIDE = (
+    template.ARMHOLE,
+    template.SIDE,
+    template.UNDERARM,
+    template.INSEAM,
+    template.CUFF,
+    template.HEMLINE,
+)
+_RUNS = (*template.TRUNK[:-1], *template.SLEEVE[:-1], *template.LEG[:-1])
+_EDGES = [
+    (a, b, run in _MAY_HIDE, share)
+    for run in _RUNS
+    for a, b in pairwise(run)
+    for share in (0, 0.25, 0.5, 0.75)
+]
+_EYE = np.eye(template.LANDMARKS, dtype=np.float32)
+_SAMPLES = torch.tensor(np.array([_EYE[a] * (1 - share) + _EYE[b] * share for a, b, _, share in _EDGES]))
+_ALWAYS_SHOWN = torch.tensor([not may_hide for _, _, may_hide, _ in _EDGES])
+# In garment heights: landmarks this near to each other move together.
+_NEIGHBOURHOOD = 0.12
+# A print never lies in quite the same place in both pictures, so they are compared in blocks this wide.
+_BLOCK_PX = 16
 
 
 @dataclass(frozen=True, kw_only=True)
 class FlattenRecipe(Recipe):
-    parser: str = ""
-    """A model file from the `parser` recipe, in place of the starting model's parser."""
+    outline: bool = True
+    """Whether to learn how the catalogue lays its garments out."""
+    shading: bool = True
+    """Whether to learn its light."""
     credit: sources.Credit = "own"
     """What the card says of the pairs."""
-    stances: int = 3
-    """The tailor's examples for each of the finisher's; 0 leaves the tailor as it is."""
-    crop: int = 112
-    """The side of the square on which the finisher is judged; 0 leaves the finisher as it is."""
-    discriminator: PatchGan = PatchGan(width=32)  # noqa: RUF009 (it is frozen)
-    losses: tuple[Loss, ...] = (
-        Adversarial(weight=0.3, kind="least-squares"),
-        FeatureMatching(weight=1, layers=(3, 1.5, 1.5, 1)),
-        Content(weight=10),
-        Perceptual(weight=1, layers=("relu1_2", "relu2_2", "relu3_3"), network="vgg16"),
-    )
 
     def build(self, data: Path) -> Task:
         return FlattenTask(self, data)
 
+    def migrate(self, folder: RunFolder) -> None:
+        if "stances" in folder.load(folder.latest)["identity"]:
+            kept = folder.set_aside("version-1")
+            log.info(f"this run of version 1 is kept whole in {kept}. Today's networks now learn its pairs")
+
 
 class FlattenTask(Task):
     score = "error"
-    sifts = True
 
     def __init__(self, recipe: FlattenRecipe, data: Path) -> None:
-        if not (recipe.parser or recipe.start) or not (recipe.stances or recipe.crop):
-            raise UsageError("flatten needs --from MODEL or --set parser=FILE, and stances or crop above 0.")
+        if not recipe.start or not (recipe.outline or recipe.shading):
+            raise UsageError("flatten needs a model to start from, and outline or shading set to true.")
         self.recipe, self.model = recipe, Flattener()
-        self.reader = load_model(recipe.parser or starting_file(recipe.start), tasks=("parse", "flatten"))
-        self.inherited = (
-            *self.reader.card.data,
-            *(read_card(starting_file(recipe.start)).data if recipe.start else ()),
-        )
-        self._load_parser()
+        self.start = load_model(starting_file(recipe.start), tasks=("flatten",))
+        if is_version_1(self.start):
+            log.info(f"{recipe.start} has version 1's networks, so the run starts from the shipped ones")
+            self.start = load_model(None, "flatten")
+        load_weights(self.model, self.start.path)
         splits = split_pairs(data)
-        self.matches, self.held_out = (match_pairs(pairs, self.reader) for pairs in splits)
-        if not self.matches:
-            raise UsageError(
-                f"{data}: no pair shows a worn top beside the same top on a plain page. Check the pairs."
-            )
-        self.held_out = (self.held_out or self.matches)[:_MOST_VALIDATED]
-        self.examples, self.fingerprint = len(self.matches), fingerprint(splits[0])
-        usual = np.mean([np.append(match.landmarks.T, match.posture) for match in self.matches], axis=0)
-        self.model.tailor.usual.copy_(torch.tensor(usual) * (self.model.tailor.mirror > 0))
-        self.networks: dict[str, nn.Module] = {"tailor": self.model.tailor, "finisher": self.model.finisher}
-        if recipe.crop:
-            self.gan = GanLosses(recipe.losses)
-            self.networks["discriminator"], self.frozen = recipe.discriminator.build(3), {"losses": self.gan}
-        self.checks = [tailor_lesson(match) | finisher_lesson(match) for match in self.held_out]
-
-    def _load_parser(self) -> None:
-        load_weights(
-            self.model.parser, self.reader.path, "parser." if self.reader.card.task == "flatten" else ""
+        self.samples, held_out = (
+            [sample for _, sample in prepared("drafts", pairs, self.start, _samples)] for pairs in splits
         )
+        if not self.samples:
+            raise UsageError(
+                f"{data}: no pair shows a worn garment beside the same one on a plain page. Check the pairs."
+            )
+        self.checks = [_unpacked(sample) for sample in (held_out or self.samples)[:_MOST_VALIDATED]]
+        self.examples, self.fingerprint = len(self.samples), fingerprint(splits[0])
+        # Only the regressor's last layer learns, so a garment that the pairs lack is cut as before.
+        self.model.landmarks.requires_grad_(False).lay_flat[-1].requires_grad_(True)
+        self.networks: dict[str, nn.Module] = {
+            "outline": self.model.landmarks.lay_flat[-1],
+            "shading": self.model.shading,
+        }
+        self.frozen = {"landmarks": self.model.landmarks}
+
+    def data_identity(self, data: Path) -> dict[str, str]:
+        return {"offered_data": self.fingerprint}
 
     def start_from(self, path: Path) -> None:
-        load_weights(self.model, path)
-        self._load_parser()
-
-    def optimizer(self, name: str, default: Optimizer) -> Optimizer:
-        if name == "tailor":
-            return Adam(learning_rate=1.5 * default.learning_rate, weight_decay=0.1)
-        return default
+        """The starting weights are loaded already, since the frozen ones are needed on resuming too."""
 
     def example(self, index: int, rng: np.random.Generator) -> Example:
-        example = finisher_lesson(self.matches[index], rng) if self.recipe.crop else {}
-        lessons = [
-            tailor_lesson(self.matches[i], rng) for i in rng.integers(self.examples, size=self.recipe.stances)
-        ]
-        return example | {key: np.stack([lesson[key] for lesson in lessons]) for key in (lessons or [{}])[0]}
+        return _unpacked(self.samples[index])
 
     def losses(self, batch: Batch, progress: float) -> dict[str, Terms]:
-        terms = {}
-        if self.recipe.stances:
-            terms["tailor"] = self._tailor_errors(
-                {key: batch[key].flatten(0, 1) for key in ("stance", "landmarks", "posture")}
-            )
-        if self.recipe.crop:
-            side = self.recipe.crop
-            top, left = (int(torch.randint(8, extent - side - 7, ())) for extent in VIEW[::-1])
-            made, target = (2 * p[..., top : top + side, left : left + side] - 1 for p in self._pages(batch))
-            terms["finisher"], terms["discriminator"] = self.gan(made, target, self.networks["discriminator"])
-        return terms
-
-    def _tailor_errors(self, batch: Batch) -> Terms:
-        landmarks, posture = self.model.tailor(batch["stance"])
-        x, y = torch.tensor(TRUNK_POINTS.T, dtype=torch.float32, device=self.device)
-        made, true = (torch.stack(posed(x, y, terms.T[..., None])) for terms in (posture, batch["posture"]))
         return {
-            "body": (landmarks - batch["landmarks"]).abs().mean(),
-            "page": 2 * (_on_page(landmarks) - _on_page(batch["landmarks"])).abs().mean(),
-            "edges": (landmarks.diff(dim=1) - batch["landmarks"].diff(dim=1)).abs().mean(),
-            "posture": 2 * (made - true).abs().mean(),
+            "outline": self._outline_errors(batch) if self.recipe.outline else {},
+            "shading": self._shading_errors(batch) if self.recipe.shading else {},
         }
 
-    def _pages(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """The finished draft and its target, both on white."""
-        correction = nn.functional.interpolate(
-            self.model.finisher(batch["draft"]), VIEW[::-1], mode="bilinear"
-        )
-        layers = batch["draft"].permute(0, 3, 1, 2) / 255
-        alpha = layers[:, 3:4]
-        return ((layers[:, :3] + correction) * batch["light"] - 1) * alpha + 1, (
-            batch["target"] - 1
-        ) * alpha + 1
+    def _outline_errors(self, batch: Batch) -> Terms:
+        """The chamfer distance between the two outlines, and the unevenness of the landmarks' moves."""
+        used = batch["used"]
+        flat = self.model.landmarks(batch["masks"], batch["kind"])[1]
+        with torch.autocast(self.device.type, enabled=False):
+            made, before = _in_heights(flat, used), _in_heights(batch["flat"], used)
+            samples = _SAMPLES.to(self.device)
+            points, drawn = samples @ made, (~used).float() @ samples.T == 0
+            distances = torch.cdist(points, batch["contour"]) + 10 * ~drawn[..., None]
+            # The target's mask spans x from -1 to 1 and y from 0 to 1.
+            places = (points.detach() * points.new_tensor((1, 2)) - points.new_tensor((0, 1)))[:, None]
+            inside = (
+                functional.grid_sample(batch["mask"][:, None].float(), places, align_corners=False)[:, 0, 0]
+                > 0.5
+            )
+            pulled = drawn & (_ALWAYS_SHOWN.to(self.device) | ~inside)
+            near = (-((torch.cdist(before, before) / _NEIGHBOURHOOD) ** 2) - 1e4 * ~used[:, None]).softmax(2)
+            moves = made - before
+            return {
+                "chamfer": distances.amin(1).mean() + distances.amin(2)[pulled].mean(),
+                "evenness": 1.5 * (moves - near @ moves).abs()[used].mean(),
+            }
+
+    def _shading_errors(self, batch: Batch) -> Terms:
+        gain = self.model.shading(batch["draft"])
+        made, target = (batch[name].movedim(-1, 1) / 255 for name in ("draft", "target"))
+        both = made[:, 3:] * target[:, 3:]
+        error = functional.avg_pool2d((made[:, :3] * gain - target[:, :3]) * both, _BLOCK_PX)
+        change = (gain.mean(1).log() - batch["gain"].float().log()) * made[:, 3]
+        return {
+            "colour": error.abs().mean() / both.mean(),
+            "detail": 3 * (change.diff(dim=1).abs().mean() + change.diff(dim=2).abs().mean()),
+        }
 
     def validate(self) -> dict[str, float]:
         batch = self.collate(self.checks)
-        made, target = self._pages(batch)
-        scores = {name: error.item() for name, error in self._tailor_errors(batch).items()}
-        scores["pixels"] = (made - target).abs().mean().item()
-        return {"error": scores["page"] + scores["posture"] + scores["pixels"], **scores}
+        scores = {
+            name: error.item()
+            for name, error in (self._outline_errors(batch) | self._shading_errors(batch)).items()
+        }
+        return {"error": scores["chamfer"] + scores["colour"], **scores}
 
     def sheet(self) -> np.ndarray:
         batch = self.collate(self.checks[:10])
-        made, target = (
-            pages.clamp(0, 1).permute(0, 2, 3, 1).float().cpu().numpy() for pages in self._pages(batch)
+        made = batch["draft"].clone()
+        made[..., :3] = (made[..., :3] * self.model.shading(batch["draft"]).movedim(1, -1)).clamp(0, 255)
+        return contact_sheet(
+            [list(pages.cpu().numpy()) for pages in (batch["draft"], made, batch["target"])], DRAFT, ()
         )
-        drafts = batch["draft"].cpu().numpy()[..., :4]
-        return contact_sheet([list(drafts), list(made), list(target)], VIEW, ())
 
     def export(self) -> Export:
-        check = {key: torch.tensor(value)[None] for key, value in self.checks[0].items()}
-        inputs = {
-            "view": check["draft"][..., :3].contiguous(),
-            "stance": check["stance"],
-            "draft": check["draft"],
-        }
-        outputs = {
-            "view": ("parts", "joints", "scene"),
-            "stance": ("landmarks", "posture"),
-            "draft": ("correction",),
-        }
-        conventions = {
-            "sizes": {"view": VIEW, "stance": STANCE, "draft": VIEW},
-            "inputs": "8-bit, channels last. Each feeds one network, and an empty batch skips it.",
-            "outputs": outputs,
-        }
-        card = Card(
-            "flatten",
-            conventions,
-            data=tuple(dict.fromkeys((*self.inherited, *sources.OF_PAIRS[self.recipe.credit]))),
+        return self.model.export(
+            tuple(dict.fromkeys((*self.start.card.data, sources.OF_PAIRS[self.recipe.credit])))
         )
-        dynamic = {name: {0: f"{given}s"} for given, made in outputs.items() for name in (given, *made)}
-        return Export(self.model.to(self.device), inputs, sum(outputs.values(), ()), card, dynamic)
 
 
-def _on_page(landmarks: Tensor) -> Tensor:
-    """In page heights from the page's centre, as a catalogue frames them."""
-    top, bottom = (landmarks[..., 1].amin(1, True), landmarks[..., 1].amax(1, True))
-    width = 2 * landmarks[..., 0].amax(1, True)
-    scale = torch.minimum(PAGE_SHARE[0] * VIEW[0] / VIEW[1] / width, PAGE_SHARE[1] / (bottom - top))
-    return torch.stack([landmarks[..., 0], landmarks[..., 1] - (top + bottom) / 2], 2) * scale[..., None]
+def _in_heights(flat: Tensor, used: Tensor) -> Tensor:
+    """Flat landmarks in units of the garment's height, with y = 0 at its top."""
+    top = flat[..., 1].masked_fill(~used, torch.inf).amin(1)
+    bottom = flat[..., 1].masked_fill(~used, -torch.inf).amax(1)
+    return (flat - torch.stack([0 * top, top], 1)[:, None]) / (bottom - top)[:, None, None]
+
+
+def _unpacked(sample: bytes) -> Example:
+    return pickle.loads(zlib.decompress(sample))
+
+
+def _samples(pairs: list[Pair], model: Model) -> list[bytes | None]:
+    """Compressed, so that a large catalogue fits in memory."""
+    samples = (_sample(pair, model) for pair in pairs)
+    return [None if sample is None else zlib.compress(pickle.dumps(sample), 1) for sample in samples]
+
+
+def _sample(pair: Pair, model: Model) -> Example | None:
+    try:
+        photo, flat = pair.read(read_rgb)
+    except MuslinError:
+        return None
+    flat = fit_within(flat, (512, 512))
+    page = page_colour(flat)
+    if page is None or (mask := catalogue_mask(flat, page).view(np.uint8)).mean() < 0.05:
+        return None
+    found = [garment for garment in find_garments(photo) if garment.worn and garment.mostly_in_view]
+    # Of an outfit, the pair is about the garment that the catalogue's picture shows.
+    if len(found) > 1 and (alone := find_garments(flat)):
+        found = [garment for garment in found if garment.named.group == alone[0].named.group]
+    if not found:
+        return None
+    garment, seen, marks = found[0], close_up(found[0]), find_landmarks(found[0], model)
+    drafted = draft(
+        cut_pattern(marks, seen, garment.named), garment.figure.photo, seen, garment.category == "jacket"
+    )
+    if drafted is None:
+        return None
+    left, top, width, height = cv2.boundingRect(mask)
+    contour = np.vstack(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0])[:, 0]
+    contour = abs(
+        contour[np.linspace(0, len(contour) - 1, _CONTOUR_POINTS).astype(int)] - (left + width / 2, top)
+    )
+    x, y, wide, high = cv2.boundingRect(drafted.alpha)
+    target = np.zeros((*DRAFT[::-1], 4), np.uint8)
+    target[y : y + high, x : x + wide] = resize(
+        np.dstack([flat, 255 * mask])[top : top + height, left : left + width], (wide, high)
+    )
+    used = np.isin(
+        np.arange(template.LANDMARKS), template.LOWER if garment.named.group == "bottom" else template.UPPER
+    )
+    used[template.SLEEVE_ONLY] &= marks.sleeved
+    pictured = np.dstack([drafted.picture, drafted.alpha])
+    return regressor_inputs(garment)[1] | {
+        "flat": marks.flat.astype(np.float32),
+        "used": used,
+        "contour": (contour / height).astype(np.float32),
+        "mask": resize(
+            np.pad(mask, ((0, 0), (height, height)))[top : top + height, left + width // 2 :][
+                :, : 2 * height
+            ],
+            (256, 128),
+        ),
+        "draft": pictured,
+        "gain": run_network(model, draft=pictured)["gain"].mean(axis=0).astype(np.float16),
+        "target": target,
+    }
 
 
 RECIPE = FlattenRecipe(
     start="flatten",
     steps=600,
-    batch_size=4,
-    optimizer=Adam(learning_rate=4e-4, beta1=0.5, beta2=0.99),
+    batch_size=8,
+    optimizer=Adam(learning_rate=4e-4, beta2=0.99),
     schedule=Cosine(),
-    average=0.99,
     validate_every=200,
     keep="latest",
     storage="float16",

@@ -1,187 +1,157 @@
-"""The networks inside a flatten model."""
+"""The two networks inside a flatten model: the landmark regressor and the shading network."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from muslin.garment.parts import JOINT_COUNT, Part, Scene
-from muslin.garment.pattern import LANDMARKS
-from muslin.garment.sorting import CLOSE_UP
-from muslin.garment.stages import GUIDES, STANCE_CHANNELS
-from muslin.garment.stance import POSTURE_TERMS
-from muslin.training.garment.backbone import WIDTHS, MobileNet
-from muslin.training.garment.dino import WIDTH, Dino
+from muslin.garment.kinds import KINDS
+from muslin.garment.networks import DRAFT
+from muslin.garment.warp.masks import CHANNELS, SIDE_PX
+from muslin.garment.warp.template import LANDMARKS
+from muslin.model import Card, Source
+from muslin.training.export import Export
+
+_CELLS = SIDE_PX // 4
 
 
 def conv(given: int, width: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(
-        nn.Conv2d(given, width, kernel, stride, kernel // 2, bias=False), nn.BatchNorm2d(width), nn.ReLU()
+        nn.Conv2d(given, width, kernel, stride, (kernel - 1) // 2, bias=False),
+        nn.BatchNorm2d(width),
+        nn.ReLU(),
     )
 
 
-def doubled(x: Tensor) -> Tensor:
-    return functional.interpolate(x, scale_factor=2.0, mode="nearest")
+def _doubling(given: int, width: int) -> nn.Sequential:
+    return nn.Sequential(nn.Conv2d(given, 4 * width, 1), nn.PixelShuffle(2))
 
 
-class Parser(nn.Module):
-    """A view of a picture -> logits of its parts (at half size), joints (at an eighth) and scene.
+class LandmarkRegressor(nn.Module):
+    """Masks and the kind's probabilities -> worn landmarks, flat landmarks, and the logit of having sleeves.
 
-    Each joint has one logit for each cell, then one for lying outside the view.
+    Worn landmarks (N x 2 x LANDMARKS x 2) are the centres of heatmaps (Sun et al., ECCV 2018), in the masks'
+    pixels. Flat ones (N x LANDMARKS x 2) have the same unit, and y = 0 at the middle of the garment.
     """
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.backbone = MobileNet()
-        self.at32 = nn.Sequential(conv(WIDTHS[4], 128), conv(128, 96))
-        self.whole = nn.Sequential(
-            nn.Linear(WIDTHS[4], 192), nn.ReLU(), nn.Linear(192, 96 + len(Scene) + JOINT_COUNT)
-        )
-        self.at16 = nn.Sequential(conv(96 + WIDTHS[3], 96, 1), conv(96, 96), conv(96, 64))
-        self.at8 = nn.Sequential(conv(64 + WIDTHS[2], 64, 1), conv(64, 64))
-        self.narrow = conv(64, 32, 1)
-        self.at4 = nn.Sequential(conv(32 + WIDTHS[1], 32, 1), conv(32, 32))
-        self.parts = nn.Sequential(nn.Conv2d(32, 4 * len(Part), 1), nn.PixelShuffle(2))
-        self.joints = nn.Sequential(conv(64, 48), nn.Conv2d(48, JOINT_COUNT, 1))
-
-    def forward(self, view: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        _, by4, by8, by16, by32 = self.backbone(view)
-        context, scene, outside = self.whole(by32.mean((2, 3))).split((96, len(Scene), JOINT_COUNT), 1)
-        x = self.at32(by32) + context[..., None, None]
-        x = self.at16(torch.cat([doubled(x), by16], 1))
-        x = self.at8(torch.cat([doubled(x), by8], 1))
-        joints = torch.cat(
-            [self.joints(x).reshape(-1, JOINT_COUNT, x.shape[2] * x.shape[3]), outside[..., None]], 2
-        )
-        return self.parts(self.at4(torch.cat([doubled(self.narrow(x)), by4], 1))), joints, scene
-
-
-class Sorter(nn.Module):
-    """A close-up of an outfit -> logits of its parts, with four cells across each patch."""
+    grid: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        self.backbone = Dino(CLOSE_UP, fixed=4)
-        # A few of DINOv2's channels are far larger than the rest, and would drown them.
-        self.early_norm, self.late_norm = (nn.BatchNorm1d(WIDTH, affine=False) for _ in range(2))
-        self.early, self.late, self.whole = (nn.Linear(WIDTH, width) for width in (64, 96, 96))
-        self.drop = nn.Dropout1d(0.1)
-        self.coarse = nn.Sequential(nn.GELU(), nn.Conv2d(96, 96, 3, padding=1), nn.GELU())
-        self.parts = nn.Sequential(
-            nn.Conv2d(96 + 64, 4 * 48, 1),
-            nn.PixelShuffle(2),
+        self.at4 = nn.Sequential(conv(CHANNELS, 32, 4, 4), conv(32, 32))
+        self.at8 = nn.Sequential(conv(32, 64, 3, 2), conv(64, 64))
+        self.at16 = nn.Sequential(conv(64, 96, 3, 2), conv(96, 96))
+        self.at32 = nn.Sequential(conv(96, 64, 3, 2), nn.Flatten())
+        self.whole = nn.Sequential(nn.Linear(64 * 16 + len(KINDS), 384), nn.ReLU())
+        self.spread = nn.Linear(384, 24 * 16)
+        self.bias = nn.Linear(384, 96 + 48)
+        self.to16, self.up16 = _doubling(24, 96), conv(96, 96)
+        self.to8, self.up8 = _doubling(96, 64), conv(64, 64)
+        self.to4, self.up4 = _doubling(64, 32), conv(32, 48)
+        self.heatmaps = nn.Conv2d(48, 2 * LANDMARKS, 1)
+        # A landmark that lies off the masks has no cell, so all get an offset too.
+        self.offsets = nn.Linear(384, 4 * LANDMARKS)
+        self.lay_flat = nn.Sequential(
+            nn.Linear(384 + 4 * LANDMARKS + len(KINDS), 384),
             nn.GELU(),
-            nn.Conv2d(48, 4 * len(Part), 3, padding=1),
-            nn.PixelShuffle(2),
-        )
-
-    def forward(self, close_up: Tensor) -> Tensor:
-        def planes(patches: Tensor) -> Tensor:
-            return patches.reshape(-1, *self.backbone.grid, patches.shape[2]).permute(0, 3, 1, 2)
-
-        tokens = self.backbone(close_up)
-        # An early block still knows where in its patch an edge lies.
-        early, late = (functional.layer_norm(tokens[i], (WIDTH,)).transpose(1, 2) for i in (2, -1))
-        early, late = self.early_norm(early).transpose(1, 2), self.drop(self.late_norm(late)).transpose(1, 2)
-        x = self.coarse(planes(self.late(late[:, 1:]) + self.whole(late[:, :1])))
-        return self.parts(torch.cat([x, planes(self.early(early[:, 1:]))], 1))
-
-
-class Tailor(nn.Module):
-    """A stance -> the flat top's landmarks, and the posture that lays it on the wearer."""
-
-    usual: Tensor
-    mirror: Tensor
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.look = nn.Sequential(
-            conv(STANCE_CHANNELS, 16, 4, 2),
-            conv(16, 32, 3, 2),
-            conv(32, 32),
-            conv(32, 64, 3, 2),
-            conv(64, 64),
-            conv(64, 48, 3, 2),
-            nn.Flatten(),
-        )
-        self.decide = nn.Sequential(
-            nn.Dropout(0.15),
-            nn.Linear(48 * 5 * 7, 256),
+            nn.Linear(384, 384),
             nn.GELU(),
-            nn.Linear(256, 256),
-            nn.GELU(),
-            nn.Linear(256, 2 * LANDMARKS + POSTURE_TERMS),
+            nn.Linear(384, 2 * LANDMARKS + 1),
         )
-        self.register_buffer("usual", torch.zeros(2 * LANDMARKS + POSTURE_TERMS))
+        steps = (torch.arange(_CELLS) + 0.5) / _CELLS * 2 - 1
         self.register_buffer(
-            "mirror", torch.tensor([1.0] * (2 * LANDMARKS + 2) + [-1.0] * (POSTURE_TERMS - 2))
+            "grid", torch.stack(torch.meshgrid(steps, steps, indexing="xy"), 2).flatten(0, 1)
         )
 
-    def forward(self, stance: Tensor) -> tuple[Tensor, Tensor]:
-        x = stance.permute(0, 3, 1, 2).float() / 255
-        answer, flipped = (self.decide(self.look(side)).float() for side in (x, x.flip(3)))
-        answer = self.usual + 0.15 * (answer + self.mirror * flipped)
-        return torch.stack([answer[:, :LANDMARKS], answer[:, LANDMARKS:-POSTURE_TERMS]], 2), answer[
-            :, -POSTURE_TERMS:
-        ]
+    def forward(self, masks: Tensor, kind: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        by4 = self.at4(masks.permute(0, 3, 1, 2).float() / 255)
+        by8 = self.at8(by4)
+        by16 = self.at16(by8)
+        whole = self.whole(torch.cat([self.at32(by16), 4 * kind], 1))
+        coarse, fine = self.bias(whole)[..., None, None].split((96, 48), 1)
+        x = self.up16(by16 + coarse + self.to16(self.spread(whole).reshape(-1, 24, 4, 4)))
+        x = self.up4(by4 + self.to4(self.up8(by8 + self.to8(x))))
+        logits = self.heatmaps((x + fine).relu()).reshape(-1, 2 * LANDMARKS, _CELLS**2)
+        # Sixteen bits would round a landmark to half a pixel.
+        with torch.autocast(masks.device.type, enabled=False):
+            worn = (3 * logits.float()).softmax(2) @ self.grid
+            worn = worn.flatten(1) + 0.1 * self.offsets(whole.float())
+            flat = self.lay_flat(torch.cat([whole.float(), 3 * worn.detach(), 4 * kind], 1))
+        return (
+            (worn.reshape(-1, 2, LANDMARKS, 2) + 1) * (SIDE_PX / 2) - 0.5,
+            flat[:, 1:].reshape(-1, LANDMARKS, 2) * (SIDE_PX / 8),
+            flat[:, :1],
+        )
 
 
 def _plain(given: int, width: int, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(nn.Conv2d(given, width, 3, stride, 1), nn.LeakyReLU(0.1))
 
 
-class Finisher(nn.Module):
-    """A draft -> what to add to it so that the body's shading becomes a catalogue's.
+class ShadingNetwork(nn.Module):
+    """A draft (N x H x W x RGBA, uint8) -> the gain (N x 3 x H x W) that takes out its creases and shadows.
 
-    The correction has a quarter of the size, so it applies to any page and leaves the weave and print alone.
+    The gain's colour is the same all over, so it cannot paint out a print.
     """
 
     def __init__(self) -> None:
         super().__init__()
-        self.at2 = nn.Sequential(nn.Conv2d(GUIDES + 3, 32, 6, 2, 2), nn.LeakyReLU(0.1))
-        self.at4 = nn.Sequential(_plain(32, 48, 2), _plain(48, 48))
-        self.at8 = nn.Sequential(_plain(48, 64, 2), _plain(64, 64))
-        self.at16 = nn.Sequential(_plain(64, 96, 2), _plain(96, 96))
-        self.whole = nn.Sequential(nn.Linear(96 + 3, 96), nn.LeakyReLU(0.1), nn.Linear(96, 96 + 3))
-        self.up16, self.up8, self.up4 = _plain(96, 64), _plain(64, 48), _plain(48, 32)
-        self.last = nn.Conv2d(32, 4 * 5, 1)
-        self.up2 = nn.Sequential(_plain(32, 32), self.last, nn.PixelShuffle(2))
+        self.at2 = nn.Sequential(nn.Conv2d(5, 24, 4, 2, 1), nn.LeakyReLU(0.1))
+        self.at4 = nn.Sequential(_plain(24, 32, 2), _plain(32, 32))
+        self.at8 = nn.Sequential(_plain(32, 48, 2), _plain(48, 48))
+        self.at16 = nn.Sequential(_plain(48, 64, 2), _plain(64, 64))
+        self.whole = nn.Sequential(nn.Linear(64 + 3, 64), nn.LeakyReLU(0.1), nn.Linear(64, 64 + 3))
+        self.up16, self.up8, self.up4 = _plain(64, 48), _plain(48, 32), _plain(32, 24)
+        self.up2 = nn.Sequential(_plain(24, 16), nn.Conv2d(16, 2, 1))
         for module in self.modules():
             if isinstance(module, nn.Conv2d):
                 nn.init.kaiming_normal_(module.weight, 0.5)
-        nn.init.zeros_(self.last.weight)
 
     def forward(self, draft: Tensor) -> Tensor:
         x = draft.permute(0, 3, 1, 2).float() / 255
-        picture, alpha = x[:, :3], x[:, 3:4]
-        colour = (picture * alpha).mean((2, 3), keepdim=True) / (alpha.mean((2, 3), keepdim=True) + 1e-4)
-        # A fold shows in proportion to the cloth's brightness, so the network works in those units.
-        scale = 0.15 + 0.5 * colour.mean(1, keepdim=True)
-        relief = (picture - colour) * alpha / scale
-        by2 = self.at2(torch.cat([2 * relief.tanh(), 2 * x[:, 3:] - 1, (2 * colour - 1) * alpha], 1))
+        # Shading multiplies the cloth's colour, so in logarithms it adds.
+        logs, alpha = (x[:, :3] + 0.06).log(), x[:, 3:]
+        usual = (logs * alpha).mean((2, 3), keepdim=True) / (alpha.mean((2, 3), keepdim=True) + 1e-4)
+        relief = (logs - usual) * alpha
+        light = relief.mean(1, keepdim=True)
+        by2 = self.at2(torch.cat([2 * (1.5 * light).tanh(), 5 * (relief - light), alpha], 1))
         by4 = self.at4(by2)
         by8 = self.at8(by4)
         by16 = self.at16(by8)
-        context = self.whole(torch.cat([by16.mean((2, 3)), colour.flatten(1)], 1))[..., None, None]
-        y = self.up16(by16 + context[:, :96])
-        y = self.up8(by8 + _smoothly_doubled(y))
-        y = self.up4(by4 + _smoothly_doubled(y))
-        y = self.up2(by2 + _smoothly_doubled(y)).float()
-        paint = 0.3 * y[:, 1:2] * (colour + 0.1) + 0.05 * y[:, 2:] + 0.05 * context[:, 96:]
-        # It may take out only about half of any contrast, so it cannot paint over a print.
-        correction = (0.55 * y[:, :1].tanh() * (picture - colour) + paint) * alpha
-        return functional.avg_pool2d(correction, 4) / (functional.avg_pool2d(alpha, 4) + 1e-3)
+        context, cast = self.whole(torch.cat([by16.mean((2, 3)), usual.flatten(1)], 1))[
+            ..., None, None
+        ].split(64, 1)
+        y = self.up8(by8 + _doubled(self.up16(by16 + context)))
+        y = self.up2(by2 + _doubled(self.up4(by4 + _doubled(y))))
+        share, smooth = _doubled(y.float()).split(1, 1)
+        return (0.05 * smooth - (0.3 * share - 1).sigmoid() * light + 0.1 * cast).exp()
 
 
-def _smoothly_doubled(x: Tensor) -> Tensor:
+def _doubled(x: Tensor) -> Tensor:
     return functional.interpolate(x, scale_factor=2.0, mode="bilinear")
 
 
 class Flattener(nn.Module):
-    """The three networks side by side, as one model file holds them."""
+    """Both networks side by side, as one model file holds them."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.parser, self.tailor, self.finisher = Parser(), Tailor(), Finisher()
+        self.landmarks, self.shading = LandmarkRegressor(), ShadingNetwork()
 
-    def forward(self, view: Tensor, stance: Tensor, draft: Tensor) -> tuple[Tensor, ...]:
-        return *self.parser(view), *self.tailor(stance), self.finisher(draft)
+    def forward(self, masks: Tensor, kind: Tensor, draft: Tensor) -> tuple[Tensor, ...]:
+        return *self.landmarks(masks, kind), self.shading(draft)
+
+    def export(self, data: tuple[Source, ...]) -> Export:
+        seeded = torch.Generator().manual_seed(0)
+        inputs = {
+            "masks": torch.randint(2, (1, SIDE_PX, SIDE_PX, CHANNELS), generator=seeded).byte(),
+            "kind": torch.eye(len(KINDS))[:1],
+            "draft": torch.randint(256, (1, *DRAFT[::-1], 4), generator=seeded).byte(),
+        }
+        networks = {"landmarks": ("masks", "kind", "worn", "flat", "sleeved"), "shading": ("draft", "gain")}
+        conventions = {
+            "networks": networks,
+            "inputs": "Pictures are 8-bit, channels last. An empty batch skips its network.",
+        }
+        dynamic = {name: {0: network} for network, names in networks.items() for name in names}
+        card = Card("flatten", conventions, data=data)
+        return Export(self, inputs, ("worn", "flat", "sleeved", "gain"), card, dynamic)

@@ -1,0 +1,81 @@
+"""One garment, seen closely: its picture, its settled mask, and what lies round it."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from muslin.garment.segment.classes import Layer
+from muslin.garment.segment.edges import settled
+from muslin.garment.segment.find import Garment
+from muslin.garment.segment.spill import without_spills
+from muslin.garment.segment.window import Window
+from muslin.garment.warp.masks import Region
+
+_PIXELS = 150_000
+_MARGIN = 1.1
+# A hole of up to this share of the garment, closed in by cloth on all sides, is a print and no gap.
+_LARGEST_PRINT = 0.012
+
+
+@dataclass(frozen=True)
+class CloseUp:
+    """All maps cover the view of `window`."""
+
+    window: Window
+    picture: np.ndarray
+    regions: np.ndarray
+    arms: np.ndarray
+
+    @property
+    def mask(self) -> np.ndarray:
+        return self.regions == Region.GARMENT
+
+
+def close_up(garment: Garment, pixels: int = _PIXELS) -> CloseUp:
+    figure, box = garment.figure, garment.upright_box
+    width = np.sqrt(pixels * box[2] / box[3])
+    window = Window.around(box, (max(round(width), 16), max(round(pixels / width), 16)), _MARGIN)
+    picture = window.cut(figure.photo)
+    probability = window.resampled(garment.probability, figure.window)
+    others = _likeliest_other(garment, window)
+    surroundings = (others == Region.BACKGROUND, others == Region.SKIN, others > Region.SKIN)
+    regions = _with_garment(
+        others, garment, window, probability, settled(picture, probability, surroundings) > 0
+    )
+    return CloseUp(
+        window, picture, without_spills(picture, regions), window.resampled(figure.arms, figure.window)
+    )
+
+
+def regions_round(garment: Garment, window: Window) -> np.ndarray:
+    """A Region for each pixel of a window's view, by the segmenter's verdict alone."""
+    probability = window.resampled(garment.probability, garment.figure.window)
+    return _with_garment(_likeliest_other(garment, window), garment, window, probability, probability > 0.5)
+
+
+def _likeliest_other(garment: Garment, window: Window) -> np.ndarray:
+    """The Region that each pixel would be in if it were not the garment's."""
+    figure = garment.figure
+    under_a_jacket = garment.layers[0] is Layer.INNER
+    table = np.full(len(Layer), Region.OTHER_CLOTHES, np.uint8)
+    table[: Layer.UPPER] = Region.BACKGROUND, Region.SKIN, Region.OCCLUDER, Region.OCCLUDER
+    table[Layer.UPPER] = Region.OCCLUDER if under_a_jacket else Region.OTHER_CLOTHES
+    others = figure.probabilities.copy()
+    others[..., list(garment.layers)] = 0
+    return window.resampled(table[others.argmax(axis=2)], figure.window, cv2.INTER_NEAREST)
+
+
+def _with_garment(
+    others: np.ndarray, garment: Garment, window: Window, probability: np.ndarray, mask: np.ndarray
+) -> np.ndarray:
+    _, holes, boxes, _ = cv2.connectedComponentsWithStats((~mask).view(np.uint8), connectivity=4)
+    # The gap between an arm and the waist is closed in too, but the segmenter is sure of that one.
+    doubted = probability > 0.1
+    areas = boxes[:, cv2.CC_STAT_AREA]
+    printed = (areas < _LARGEST_PRINT * mask.sum()) & (
+        np.bincount(holes[doubted], minlength=len(areas)) > 0.7 * areas
+    )
+    regions = np.where(mask | printed[holes], np.uint8(Region.GARMENT), others)
+    regions[~window.covered(garment.figure.photo.shape[1::-1])] = Region.OFF_PHOTO
+    return regions

@@ -1,0 +1,169 @@
+"""Which garments a photo shows, what each is called, and which of them the photo is about."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from muslin.garment.kinds import CATEGORIES, KINDS, Kind
+from muslin.garment.segment.classes import CLOTHES, Keypoint, Layer, Scene
+from muslin.garment.segment.segmenter import Point, Segmentation, segment, sigmoid, softmax
+from muslin.garment.segment.window import Box, Window
+from muslin.model import ModelSource, load_model
+from muslin.pictures import resize
+
+# As shares of the view, and of all the clothes in it.
+_LEAST_AREA, _LEAST_SHARE = 0.015, 0.05
+_LEAST_CERTAINTY = 0.6
+# A stray patch of a layer, as a share of the layer's largest.
+_STRAY = 0.04
+_LEAST_IN_VIEW = 0.6
+# Where a whole outfit is in view, the picture is most often about its outermost top.
+_LEANING = {Layer.UPPER: 1.0, Layer.INNER: 0.4, Layer.LOWER: 0.3}
+_CATEGORY_OF_KIND = np.array([[kind.category == category for category in CATEGORIES] for kind in KINDS])
+_IS_BOTTOM = np.array([kind.group == "bottom" for kind in KINDS])
+_IS_DRESS = np.array([kind.group == "dress" for kind in KINDS])
+
+
+@dataclass(frozen=True, eq=False)
+class Garment:
+    figure: Segmentation
+    layers: tuple[Layer, ...]
+    """The layers that are this garment, the largest first."""
+
+    @cached_property
+    def probability(self) -> np.ndarray:
+        """Over the figure's view: that each pixel shows this garment."""
+        probability = self.figure.probabilities[..., list(self.layers)].sum(axis=2)
+        _, patches, boxes, _ = cv2.connectedComponentsWithStats((probability > 0.5).view(np.uint8))
+        areas = np.append(0, boxes[1:, cv2.CC_STAT_AREA])
+        stray = ((areas > 0) & (areas < _STRAY * areas.max()))[patches]
+        return np.where(stray, 0.3 * probability, probability)
+
+    @cached_property
+    def area(self) -> float:
+        """Its share of the figure's view."""
+        return float(np.mean(self.probability > 0.5))
+
+    @property
+    def worn(self) -> bool:
+        return bool(self.figure.scene[Scene.WORN] > self.figure.scene[Scene.FLAT])
+
+    @property
+    def certainty(self) -> float:
+        """The segmenter's mean probability over the garment, times that of there being any garment."""
+        return float(self.probability[self.probability > 0.5].mean() * (1 - self.figure.scene[Scene.NOTHING]))
+
+    def _pooled(self, cells: np.ndarray) -> np.ndarray:
+        weights = resize(self.probability**2, cells.shape[1::-1])
+        return np.tensordot(weights, cells, 2) / (weights.sum() + 1e-6)
+
+    @cached_property
+    def kinds(self) -> np.ndarray:
+        """The probability of each of KINDS."""
+        possible = (
+            (self.layers[0] is Layer.LOWER) == _IS_BOTTOM if self.worn and len(self.layers) == 1 else True
+        )
+        return softmax(np.where(possible, self._pooled(self.figure.garments)[:-1], -np.inf))
+
+    @cached_property
+    def named(self) -> Kind:
+        """The likeliest kind within the likeliest category."""
+        category = (self.kinds @ _CATEGORY_OF_KIND).argmax()
+        return KINDS[int((self.kinds * _CATEGORY_OF_KIND[:, category]).argmax())]
+
+    @property
+    def name_certainty(self) -> float:
+        """The probability of its category."""
+        return float((self.kinds @ _CATEGORY_OF_KIND).max())
+
+    @property
+    def category(self) -> str:
+        return self.named.category
+
+    @property
+    def kind(self) -> str:
+        return self.named.name
+
+    @property
+    def features(self) -> np.ndarray:
+        """The backbone's mean over the garment."""
+        return self._pooled(self.figure.features)
+
+    @cached_property
+    def in_view(self) -> float:
+        """The share of the garment that lies within the photo, as the segmenter judges it."""
+        left, top, width, height = self.upright_box
+        slack, (rows, columns) = 2 * self.figure.window.scale, self.figure.photo.shape[:2]
+        if min(left, top, columns - left - width, rows - top - height) > slack and not self._ends_on_a_page():
+            return 1.0
+        share = float(sigmoid(self._pooled(self.figure.garments)[-1]))
+        # The skirt of a dress looks whole, but nothing hangs from shoulders that are not there.
+        no_shoulders = self.worn and np.isnan(self.figure.keypoints[: Keypoint.ELBOW]).all()
+        return share / 2 if no_shoulders and top <= slack and self.named.group != "bottom" else share
+
+    def _ends_on_a_page(self) -> bool:
+        """Whether the whole figure stops at one row, as it does where a photo is set in a web page."""
+        widths = np.count_nonzero(self.figure.layers, axis=1)
+        last = np.flatnonzero(widths).max(initial=0)
+        return self.worn and bool((self.probability[max(last - 2, 0)] > 0.5).sum() > 0.3 * widths.max())
+
+    @property
+    def mostly_in_view(self) -> bool:
+        return self.in_view >= _LEAST_IN_VIEW
+
+    @cached_property
+    def upright_box(self) -> Box:
+        """In the pixels of the figure's upright photo."""
+        return self.figure.window.box_in_photo(cv2.boundingRect((self.probability > 0.5).view(np.uint8)))
+
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        """Left, top, width and height in the pixels of the photo as it was given."""
+        (left, top, width, height), (rows, columns) = self.upright_box, self.figure.photo.shape[:2]
+        corners = np.clip([(left, top), (left + width, top + height)], 0, (columns, rows))
+        for _ in range(self.figure.quarter_turns):
+            corners, rows, columns = np.column_stack([corners[:, 1], columns - corners[:, 0]]), columns, rows
+        (x0, y0), (x1, y1) = np.sort(corners, axis=0).round().astype(int).tolist()
+        return x0, y0, x1 - x0, y1 - y0
+
+    def mask(self, size: tuple[int, int]) -> np.ndarray:
+        """Booleans over the photo as it was given, at any width and height."""
+        rows, columns = self.figure.photo.shape[:2]
+        scale = max(rows, columns) / max(size)
+        whole = Window(0, 0, scale, (max(1, round(columns / scale)), max(1, round(rows / scale))))
+        turned = np.rot90(whole.resampled(self.probability, self.figure.window), self.figure.quarter_turns)
+        return resize(np.ascontiguousarray(turned), size) > 0.5
+
+
+def find_garments(photo: np.ndarray, model: ModelSource = None, at: Point | None = None) -> list[Garment]:
+    """The garments of the main figure in an RGB photo, the one that the photo is about first.
+
+    With `at`, they are those of the figure at that point, and the one nearest to the point comes first.
+    """
+    figure = segment(photo, load_model(model, "segment", ("segment",)), at)
+    each = sorted((Garment(figure, (layer,)) for layer in CLOTHES), key=lambda garment: -garment.area)
+    least = max(_LEAST_AREA, _LEAST_SHARE * sum(garment.area for garment in each))
+    found = [garment for garment in _joined(each, least) if garment.area > least]
+    if not any(garment.certainty > _LEAST_CERTAINTY for garment in found):
+        return []
+    if at is not None:
+        point = figure.window.to_view(np.multiply(at, photo.shape[1::-1]))[::-1]
+        return sorted(
+            found, key=lambda garment: np.hypot(*(np.argwhere(garment.probability > 0.5) - point).T).min()
+        )
+    return sorted(found, key=lambda g: (not g.mostly_in_view, -g.area * g.in_view**4 * _LEANING[g.layers[0]]))
+
+
+def _joined(largest_first: list[Garment], least: float) -> list[Garment]:
+    """Layers are one garment if nobody wears them, or if a dress's two parts were taken for top and skirt."""
+    figure, order = largest_first[0].figure, [garment.layers[0] for garment in largest_first]
+    if not largest_first[0].worn:
+        return [Garment(figure, tuple(order))]
+    of_layer = dict(zip(order, largest_first, strict=True))
+    above = Layer.INNER if of_layer[Layer.INNER].area > least else Layer.UPPER
+    dress = Garment(figure, (above, Layer.LOWER))
+    if of_layer[above].area > least and dress.kinds[_IS_DRESS].sum() > 0.5:
+        return [dress, *(of_layer[layer] for layer in order if layer not in dress.layers)]
+    return largest_first

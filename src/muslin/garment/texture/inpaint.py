@@ -1,0 +1,205 @@
+"""Fill what hair, hands and other clothes hid, with cloth copied from elsewhere in the garment.
+
+Copies come at the offsets by which the print repeats (He and Sun, ECCV 2012), so checks and dots carry on.
+Plain cloth is filled from its ground alone, so a motif is not printed twice.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from muslin.garment.texture.prints import FURTHEST, pixel_grid, read_print, repeats
+from muslin.garment.texture.push_pull import push_pull
+from muslin.garment.texture.stripes import stripe_sources
+from muslin.pictures import resize
+
+_ROUNDS = 6
+_STRAND = 15
+# A shift straight across keeps level stripes, and one straight down keeps upright ones.
+_STRAIGHT = [(d * x, d * y) for d in (6, 14, 26) for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1))]
+_SLANTED = [(12 * x, 17 * y) for x in (-1, 1) for y in (-1, 1)]
+
+
+@dataclass(frozen=True)
+class Inpainting:
+    """A hidden pixel becomes `gain` times the pixel at its offset in `shifts`, plus `tint`."""
+
+    shifts: np.ndarray
+    flipped: np.ndarray
+    """1 where the offset counts from the pixel's mirror image."""
+    gain: np.ndarray
+    tint: np.ndarray
+    kept: np.ndarray
+    """From 1, where the pixel stays as it is, to 0."""
+
+    def apply(self, picture: np.ndarray) -> np.ndarray:
+        """Inpaint the picture that this was planned on, or the same picture at any other size."""
+        kept = cv2.resize(self.kept, picture.shape[1::-1])
+        copy = _copied(picture, self.shifts, self.flipped)
+        return cv2.blendLinear(picture, _shaded(copy, self.gain, self.tint), kept, 1 - kept)
+
+
+def _copied(picture: np.ndarray, shifts: np.ndarray, flipped: np.ndarray) -> np.ndarray:
+    height, width = picture.shape[:2]
+    shifts, flipped = (
+        cv2.resize(layer, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+        for layer in (shifts * (width / shifts.shape[1]), flipped)
+    )
+    shifts[..., 0] = shifts[..., 0] + flipped * np.arange(width - 1, -width, -2, dtype=np.float32)
+    flags = cv2.INTER_NEAREST | cv2.WARP_RELATIVE_MAP
+    return cv2.remap(picture, shifts, None, flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _shaded(picture: np.ndarray, gain: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    """`gain * picture + offset` in 8 bits, for maps of any size."""
+    gain, offset = (
+        cv2.resize(m.astype(np.float32), picture.shape[1::-1]) for m in (cv2.merge([gain] * 3), offset)
+    )
+    return cv2.add(cv2.multiply(picture, gain, gain, dtype=cv2.CV_32F), offset, dtype=cv2.CV_8U)
+
+
+def plan_inpainting(
+    picture: np.ndarray, seen: np.ndarray, wanted: np.ndarray, tailored: bool = False
+) -> Inpainting:
+    """How to fill the pixels that are wanted but not seen."""
+    # A smaller search is quicker, but a fine print would lose its phase.
+    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    inner = cv2.erode(seen.view(np.uint8), np.ones((7, 7), np.uint8)) > 0
+    contrast = cv2.blur(cv2.absdiff(grey, cv2.blur(grey, (5, 5))), (7, 7))[inner if inner.any() else seen]
+    usual_contrast, most_contrast = np.percentile(contrast, (50, 97))
+    step = 1 if usual_contrast > 9 else 2 if most_contrast > 5 else 4
+    size = (seen.shape[1] // step, seen.shape[0] // step)
+    colours = resize(picture, size).astype(np.float32)
+    cover = resize(seen.view(np.uint8) * 255, size)
+    known = cover == cover.max()
+    statistics = _statistics(colours, known)
+    holes = (resize(wanted.view(np.uint8) * 255, size) > 0) & ~known
+    print_ = read_print(colours, statistics[..., 3], known, tailored)
+    plain = known & ~print_.motifs
+    ground = known if print_.all_over or plain.sum() < 0.25 * known.sum() else plain
+    usual = np.median(statistics[ground], axis=0)
+    far = (cv2.distanceTransform((~known).view(np.uint8), cv2.DIST_L2, 3) / 12).clip(0, 0.9)[..., None]
+    of_ground = statistics if ground is known else _statistics(colours, ground)
+    expected = ((1 - far) * push_pull(of_ground, ground) + far * usual).astype(np.float32)
+    striped = stripe_sources(cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), known) if ground is known else None
+    if striped is None:
+        shifts, flipped = _shifts(
+            colours, statistics, expected, ground, holes | known & ~ground, repeats(colours, known)
+        )
+    else:
+        shifts, flipped = (
+            (striped - pixel_grid(known.shape)).astype(np.float32),
+            np.zeros(known.shape, np.uint8),
+        )
+    if ground is plain and print_.motifs.any():
+        # A motif's colours carry on under a strand of hair, where it lies on both sides, and no further.
+        strand = np.ones((_STRAND // step | 1,) * 2, np.uint8)
+        within = cv2.morphologyEx(print_.motifs.view(np.uint8), cv2.MORPH_CLOSE, strand) > 0
+        expected[within] = push_pull(statistics, known)[within]
+
+    gain, tint = np.ones(known.shape), np.zeros(colours.shape)
+    if ground is plain:
+        copied = _statistics(_copied(colours, shifts, flipped), known | holes)
+        gain, tint = _grain_only(copied, expected, statistics[plain, 3])
+    kept = np.where(wanted, (2 * cv2.blur((seen | ~wanted).astype(np.float32), (3, 3)) - 1).clip(0) * seen, 1)
+    return Inpainting(shifts, flipped, gain, tint, kept.astype(np.float32))
+
+
+def _grain_only(
+    copied: np.ndarray, expected: np.ndarray, contrasts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The gain and tint that give a copy the expected colour. A copied fold would be an artefact."""
+    finest, usual = np.percentile(contrasts, (25, 50))
+    grain = (np.minimum(expected[..., 3], usual) + 0.5) / (copied[..., 3] + 0.5)
+    grain = np.minimum(grain, np.interp(finest, (12, 18), (0.7, 1)))
+    gain = cv2.blur(cv2.erode(grain, np.ones((3, 3))), (3, 3))
+    return gain, expected[..., :3] - gain[..., None] * copied[..., :3]
+
+
+def _statistics(colours: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Each pixel's local colour and contrast."""
+    weights = known.astype(np.float32)
+    cover = cv2.blur(weights, (5, 5)) + 1e-6
+    low = cv2.blur(colours * weights[..., None], (5, 5)) / cover[..., None]
+    detail = cv2.transform(cv2.absdiff(colours, low), np.ones((1, 3), np.float32))
+    return np.dstack([low, cv2.blur(detail * weights, (5, 5)) / cover])
+
+
+def _shifts(
+    colours: np.ndarray,
+    statistics: np.ndarray,
+    expected: np.ndarray,
+    known: np.ndarray,
+    holes: np.ndarray,
+    likely: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where each pixel copies from. Holes fill in rounds, in patches as large as one offset allows."""
+    height, width = known.shape
+    # The first candidate is the mirror image: a yoke or a pocket under hair is like the one in view.
+    offsets = np.array([(0, 0), *likely, *_STRAIGHT, *_SLANTED])
+    grid = pixel_grid(known.shape)
+    sources, flipped, filled, statistics = grid.copy(), np.zeros_like(known), known.copy(), statistics.copy()
+    grey = cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY)
+    # Cloth at the edge of what is seen is often shadowed or mixed, so it is not copied.
+    sound = cv2.erode(known.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    for _ in range(_ROUNDS):
+        rows, columns = np.nonzero(holes & ~filled)
+        if len(rows) <= 0.01 * holes.sum():
+            break
+        best = _costs(grey, statistics, expected, filled, sound, holes & ~filled, offsets).argmin(axis=0)
+        y = (rows + offsets[best, 1]).clip(0, height - 1)
+        x = np.where(best == 0, width - 1 - columns, columns + offsets[best, 0]).clip(0, width - 1)
+        done = sound[y, x]
+        here, there = (rows[done], columns[done]), (y[done], x[done])
+        sources[here], grey[here], statistics[here] = sources[there], grey[there], statistics[there]
+        flipped[here] = flipped[there] ^ (best[done] == 0)
+        filled[here] = sound[here] = True
+    left = holes & ~filled
+    if left.any():
+        # What no offset reached takes the source of its nearest neighbour.
+        nearest = cv2.distanceTransformWithLabels(
+            (~filled).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+        )[1]
+        sources[left] = sources[filled][nearest[left] - 1]
+    shifts = sources - np.where(flipped[..., None], grid[:, ::-1], grid)
+    return shifts.astype(np.float32), flipped.view(np.uint8)
+
+
+def _costs(
+    grey: np.ndarray,
+    statistics: np.ndarray,
+    expected: np.ndarray,
+    filled: np.ndarray,
+    sound: np.ndarray,
+    holes: np.ndarray,
+    offsets: np.ndarray,
+) -> np.ndarray:
+    """What it costs the neighbourhood of each hole pixel to copy from each offset."""
+    left, top, width, height = cv2.boundingRect(cv2.dilate(holes.view(np.uint8), np.ones((13, 13), np.uint8)))
+    box = np.s_[top : top + height, left : left + width]
+    here, lacking, own, hoped = (
+        filled[box].astype(np.float32),
+        holes[box].astype(np.float32),
+        grey[box],
+        expected[box],
+    )
+    layers = (sound.astype(np.float32), grey, statistics)
+    padded = [np.pad(a, [(FURTHEST,)] * 2 + [(0,)] * (a.ndim - 2)) for a in layers]
+    mirrored = [cv2.flip(a, 1) for a in padded]
+    chosen, contrast = np.flatnonzero(holes[box]), float(np.median(expected[::4, ::4, 3]))
+    # A busy print's local colour says little, while a mismatch in it costs much.
+    weights, dearth = np.array([[0.3, 0.3, 0.3, 0.5]], np.float32) / (1 + contrast / 30), 25 + contrast
+    costs = np.empty((len(offsets), len(chosen)), np.float32)
+    unmet = dearth * (lacking + 0.7 * here)
+    for index, (x, y) in enumerate(offsets + (left + FURTHEST, top + FURTHEST)):
+        there, shifted, its_statistics = (
+            a[y : y + height, x : x + width] for a in (padded if index else mirrored)
+        )
+        # Known pixels must match what the offset would put there, and holes must get the look hoped for.
+        met = cv2.transform(cv2.absdiff(its_statistics, hoped), weights) * lacking
+        met += 2 * cv2.absdiff(own, shifted) * here
+        cost = np.where(there, met, unmet)
+        near = cv2.addWeighted(cv2.blur(cost, (17, 17)), 1, cv2.blur(there, (3, 3)), -dearth / 2, 0)
+        costs[index] = near.take(chosen) + cv2.mean(cost)[0] / 2
+    return costs

@@ -1,0 +1,164 @@
+"""A flat garment as panels of cloth, each with a warp that finds its points on the wearer."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from muslin.garment.kinds import Kind
+from muslin.garment.segment.close_up import CloseUp
+from muslin.garment.warp import template
+from muslin.garment.warp.landmarks import Landmarks
+from muslin.garment.warp.masks import Region
+from muslin.garment.warp.snap import snapped
+from muslin.garment.warp.template import Run, curve, mirrored, outline
+
+# A thin-plate spline's resistance to bending, for points that span about one unit. It keeps lettering
+# straight.
+_STIFFNESS = 0.004
+# Fronts that lie further apart than this share of the chest's width are open, and are drawn shut.
+_OPEN = 0.1
+# A sleeve that shows less than this share of itself is copied from the other one.
+_LEAST_SLEEVE_SEEN = 0.45
+_EVERY = 4
+"""One in this many of a curve's points is a control point."""
+
+_BARE = (Region.BACKGROUND, Region.SKIN, Region.OTHER_CLOTHES)
+_SILHOUETTE = (Region.BACKGROUND,)
+# What lies beyond each run where the photo shows the garment's true edge. An arm may hide a side seam.
+_BEYOND: dict[Run, tuple[Region, ...]] = {
+    template.COLLAR: _SILHOUETTE,
+    template.SHOULDER_LINE: (Region.BACKGROUND, Region.SKIN),
+    template.SIDE: _SILHOUETTE,
+    template.HEMLINE: _BARE,
+    template.OVERARM: _SILHOUETTE,
+    template.CUFF: _BARE,
+    template.UNDERARM: (Region.BACKGROUND, Region.OTHER_CLOTHES),
+    template.WAISTLINE: (Region.SKIN, Region.OTHER_CLOTHES),
+    template.OUTSEAM: _SILHOUETTE,
+    template.LEG_HEM: (*_BARE, Region.OCCLUDER),
+    template.INSEAM: _SILHOUETTE,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    outline: np.ndarray
+    """In the flat frame: x = 0 on the garment's axis, in pixels of the photo's size."""
+    flat: np.ndarray
+    """Control points in the flat frame ..."""
+    worn: np.ndarray
+    """... and where each lies in the upright photo."""
+    sleeve: bool = False
+    copied: bool = False
+    """True where it shows the other side's cloth, because its own is hidden."""
+
+    def _basis(self, flat_points: np.ndarray) -> np.ndarray:
+        centre, unit = self.flat.mean(axis=0), np.ptp(self.flat, axis=0).max() + 1e-6
+        points, controls = (
+            ((given - centre) / unit).astype(np.float32) for given in (flat_points, self.flat)
+        )
+        squared = (points[:, None, 0] - controls[:, 0]) ** 2 + (points[:, None, 1] - controls[:, 1]) ** 2
+        return np.column_stack([squared * np.log(squared + 1e-9), np.ones(len(points), np.float32), points])
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        count, rows = len(self.flat), self._basis(self.flat).astype(float)
+        system = np.vstack([rows, np.hstack([rows[:, count:].T, np.zeros((3, 3))])])
+        system += np.diag([_STIFFNESS] * count + [-1e-9] * 3)
+        return np.linalg.solve(system, np.vstack([self.worn, np.zeros((3, 2))]))
+
+    def to_photo(self, flat_points: np.ndarray) -> np.ndarray:
+        """Where N x 2 flat points lie in the upright photo, by a thin-plate spline (Bookstein, PAMI 1989)."""
+        return self._basis(flat_points) @ self._weights
+
+
+@dataclass(frozen=True)
+class Pattern:
+    panels: tuple[Panel, ...]
+    """Later ones lie over earlier ones."""
+    gaps: list[np.ndarray]
+    """Lines in the upright photo along which the backdrop may show through.
+
+    Under the arms, or between the legs.
+    """
+    opening: np.ndarray | None = None
+    """The neck's opening in the flat frame, through which the inside of the back shows."""
+
+
+def worn_mask(panels: list[Panel] | tuple[Panel, ...], seen: CloseUp) -> np.ndarray:
+    """The pixels of the close-up that those panels are warped from."""
+    mask = np.zeros(seen.regions.shape, np.uint8)
+    for panel in panels:
+        cv2.fillPoly(
+            mask, [seen.window.to_view(panel.to_photo(panel.outline[::2])).round().astype(np.int32)], 1
+        )
+    return mask > 0
+
+
+def cut_pattern(marks: Landmarks, seen: CloseUp, kind: Kind) -> Pattern:
+    if kind.group == "bottom":
+        inner = {template.INSEAM: ()} if kind.name == "skirt" else {}
+        legs = _halves(marks, seen, template.LEG, _BEYOND | inner)
+        if kind.name == "skirt":
+            return Pattern((_whole(legs),), [])
+        return Pattern(tuple(legs), _worn_lines(marks, template.INSEAM))
+    gap = np.hypot(*np.diff(marks.worn[:, list(template.CENTRE_FRONT[1:])], axis=0)[0].T).mean()
+    is_open = gap > _OPEN * 2 * marks.flat[template.ARMPIT, 0]
+    beyond = _BEYOND | {template.CENTRE_FRONT[::-1]: _BARE if is_open else ()}
+    if not marks.sleeved:
+        beyond |= {template.ARMHOLE: _BARE, template.SIDE: (Region.BACKGROUND, Region.SKIN)}
+    fronts = _halves(marks, seen, template.TRUNK, beyond, template.FRONT_NECKLINE[1:])
+    opening = outline(marks.flat, template.OPENING)
+    panels = (*(_sleeves(marks, seen) if marks.sleeved else ()), *(fronts if is_open else [_whole(fronts)]))
+    gaps = _worn_lines(marks, template.SIDE, *[template.UNDERARM] * marks.sleeved)
+    return Pattern(panels, gaps, np.vstack([opening, mirrored(opening[::-1])]))
+
+
+def _worn_lines(marks: Landmarks, *runs: Run) -> list[np.ndarray]:
+    return [half[list(run)] for half in marks.worn for run in runs]
+
+
+def _halves(
+    marks: Landmarks,
+    seen: CloseUp,
+    runs: tuple[Run, ...],
+    beyond: dict[Run, tuple[Region, ...]],
+    inner: Run = (),
+) -> list[Panel]:
+    """The left and the right panel within those runs, with the landmarks `inner` as more control points."""
+    flat = np.vstack([*(curve(marks.flat[list(run)])[:-1:_EVERY] for run in runs), marks.flat[list(inner)]])
+    panels = []
+    for side, half in zip((-1, 1), marks.worn, strict=True):
+        # The runs go clockwise round the right half, and so anticlockwise round the left.
+        lines = [snapped(curve(half[list(run)]), side, seen, beyond.get(run, ())) for run in runs]
+        for index, run in enumerate(runs):
+            # A corner moves with both of its edges.
+            if runs[index - 1][-1] == run[0]:
+                lines[index][0] += lines[index - 1][-1] - half[run[0]]
+        worn = np.vstack([*(line[:-1:_EVERY] for line in lines), half[list(inner)]])
+        panels.append(Panel(outline(marks.flat, runs) * (side, 1), flat * (side, 1), worn))
+    return panels
+
+
+def _whole(halves: list[Panel]) -> Panel:
+    left, right = halves
+    off_axis = np.flatnonzero(right.outline[:, 0] > 1e-6)
+    edge = right.outline[max(off_axis[0] - 1, 0) : off_axis[-1] + 2] if len(off_axis) else right.outline
+    return Panel(
+        np.vstack([edge, mirrored(edge[::-1])]),
+        np.vstack([left.flat, right.flat]),
+        np.vstack([left.worn, right.worn]),
+    )
+
+
+def _sleeves(marks: Landmarks, seen: CloseUp) -> list[Panel]:
+    sleeves = [replace(panel, sleeve=True) for panel in _halves(marks, seen, template.SLEEVE, _BEYOND)]
+    shown = [
+        (seen.mask & worn).sum() / max(worn.sum(), 1) for worn in (worn_mask([s], seen) for s in sleeves)
+    ]
+    worse = int(np.argmin(shown))
+    if shown[worse] < _LEAST_SLEEVE_SEEN < shown[1 - worse]:
+        sleeves[worse] = replace(sleeves[worse], worn=sleeves[1 - worse].worn, copied=True)
+    return sleeves

@@ -1,0 +1,5 @@
+"""The `segmenter` recipe: its network, and the labelled views that it learns from."""
+
+from muslin.errors import require_extra
+
+require_extra("label", "transformers")

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from muslin.garment.texture.inpaint import plan_inpainting
+from muslin.garment.texture.push_pull import push_pull
+from muslin.pictures import resize
+
+Y, X = np.indices((256, 192))
+WANTED = np.ones((256, 192), bool)
+
+
+def inpainted(cloth, hole):
+    covered = np.where(hole[..., None], np.uint8((255, 0, 255)), cloth)
+    return plan_inpainting(covered, ~hole, WANTED).apply(covered).astype(int)
+
+
+def two_colours(where):
+    return np.where(where[..., None], np.uint8((20, 40, 120)), np.uint8((240, 235, 225)))
+
+
+@pytest.mark.parametrize("print_", [Y // 7 % 2 == 0, X // 5 % 2 == 0, (X // 8 + Y // 8) % 2 == 0])
+def test_stripes_and_checks_carry_on_under_an_arm(print_):
+    cloth, hole = two_colours(print_), abs(Y - 130 - 0.4 * (X - 96)) < 14
+    wrong = abs(inpainted(cloth, hole) - cloth).max(axis=2)[hole] > 40
+    # Any fill that ignores the print gets half of it wrong.
+    assert wrong.mean() < 0.05
+
+
+def test_a_motif_is_not_printed_a_second_time():
+    cloth, hole = two_colours((abs(X - 96) < 22) & (abs(Y - 80) < 16)), Y > 150
+    assert abs(inpainted(cloth, hole) - cloth)[hole].max() < 20
+
+
+@given(st.integers(0, 150), st.integers(0, 200), st.integers(4, 150), st.integers(4, 150))
+def test_nothing_hidden_shows_and_nothing_seen_changes(left, top, width, height):
+    cloth = np.random.default_rng(left).integers((0, 100, 0), (90, 200, 90), (256, 192, 3), np.uint8)
+    hole = (left <= X) & (left + width > X) & (top <= Y) & (top + height > Y)
+    result = inpainted(cloth, hole)
+    clear = (left - 2 > X) | (left + width + 2 < X) | (top - 2 > Y) | (top + height + 2 < Y)
+    assert result[..., 0].max() < 130
+    assert (result[clear] == cloth[clear]).all()
+
+
+def test_a_plan_applies_at_four_times_the_size():
+    cloth, hole = two_colours(Y // 8 % 2 == 0), (abs(X - 96) < 20) & (abs(Y - 128) < 30)
+    covered = cloth * ~hole[..., None]
+    large = plan_inpainting(covered, ~hole, WANTED).apply(covered.repeat(4, axis=0).repeat(4, axis=1))
+    # A fill that ignores the stripes is off by 86 on average.
+    assert abs(resize(large, (192, 256)).astype(int) - cloth)[hole].mean() < 8
+
+
+def test_push_pull_keeps_what_is_known_and_bridges_the_gap():
+    values = np.dstack([X, Y, X + Y]).astype(np.float32)
+    known = (X < 40) | (X > 150)
+    smooth = push_pull(values, known)
+    np.testing.assert_allclose(smooth[known], values[known], atol=1e-3)
+    assert smooth[128, 45, 0] < 50 < smooth[128, 110, 0] < 130 < smooth[128, 145, 0]
+
+
+def test_stripes_that_sag_on_the_body_carry_on_unbroken_below_a_tucked_hem():
+    cloth, hole = two_colours((Y + 0.0006 * (X - 96) ** 2) // 6.5 % 2 == 0), Y > 170
+    dark = inpainted(cloth, hole)[175:, 10:-10, 0] < 130
+    assert abs(dark.mean() - 0.5) < 0.08
+    # Each column crosses the same dozen edges, and a patchwork would add more.
+    assert set((dark[1:] != dark[:-1]).sum(axis=0)) <= {11, 12, 13}
+
+
+def test_lettering_that_fills_the_chest_is_not_printed_again_below_it():
+    letters = (abs(X - 96) < 60) & (abs(Y - 85) < 40) & (X // 5 % 2 == 0) & (Y // 14 % 3 > 0)
+    cloth, hole = two_colours(letters), Y > 140
+    assert abs(inpainted(cloth, hole) - cloth)[hole].max() < 20

@@ -1,0 +1,85 @@
+"""What was seen stays, what was hidden is inpainted, and the wearer's shading goes."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from muslin.garment.catalogue import catalogue_mask, page_colour
+from muslin.garment.flatten import Layout, flatten_garment
+from muslin.garment.segment.classes import Layer
+from muslin.garment.segment.edges import settled
+from muslin.pictures import encode_picture, read_rgb
+
+PAGE = Layout((384, 512))
+Y, X = np.indices((900, 560))
+TRUNK = np.s_[230:420, 130:254]
+
+
+def test_an_edge_that_the_segmenter_misplaces_is_settled_by_the_photos_colours():
+    true = np.hypot(X - 280, Y - 300)[:600] < 150
+    picture = np.where(true[..., None], np.uint8((60, 90, 170)), np.uint8((200, 200, 190)))
+    rough = cv2.GaussianBlur(np.roll(true, 4, axis=1).astype(np.float32), (0, 0), 4)
+    assert ((settled(picture, rough, [rough < 0.5]) > 0) != true).sum() < 0.1 * ((rough > 0.5) != true).sum()
+
+
+def test_no_backdrop_skin_or_hair_is_left_on_the_garment(wearer):
+    hairy = wearer.in_a_top().wearing(Layer.HAIR, [(7, -30), (11, -10), (13, 16), (8, 14), (6, -12)])
+    result = flatten_garment(hairy.garment("t-shirt"), PAGE)
+    red, green, blue = result.picture[result.alpha == 255].T.astype(int)
+    assert (blue < np.maximum(red, green) + 25).sum() < 30
+    assert 0.03 < result.inpainted < 0.3
+
+
+def test_creases_and_shadows_go_and_a_print_stays(wearer):
+    folds = 1 - 0.3 * np.maximum(np.sin((X + 0.5 * Y) / 7) * np.sin(Y / 45), 0) ** 2 - (X - 200) / 900
+    printed = np.hypot(X - 280, Y - 235) < 16
+    cloth = np.where(printed[..., None], (110, 110, 110), (205, 205, 205)) * folds[..., None]
+    picture = flatten_garment(wearer.in_a_top().garment("t-shirt", cloth), PAGE).picture[..., 0]
+    assert picture[TRUNK].std() < 0.65 * cloth[300:420, 220:340].std()
+    assert cv2.blur(picture, (15, 15))[150:230, 170:214].min() < 0.7 * np.median(picture[TRUNK])
+
+
+def test_a_v_neck_stays_pointed_and_a_scoop_stays_round(wearer):
+    def fullness(neckline):
+        """The opening's width three quarters of the way down, over its greatest width."""
+        result = flatten_garment(wearer.in_a_top(neckline).garment("t-shirt", (120, 120, 120)), PAGE)
+        widths = ((result.picture[..., 0] < 98) & (result.alpha == 255))[:256, 120:264].sum(axis=1)
+        rows = np.flatnonzero(widths > 2)
+        return widths[rows[3 * len(rows) // 4]] / widths.max()
+
+    assert fullness([(0, 8), (4, 0), (8, -7.5)]) < 0.45 < 0.6 < fullness([(0, 8), (4, 7), (7, 2), (8, -7.5)])
+
+
+def test_a_sleeve_that_lies_across_the_trunk_is_not_printed_on_it(wearer):
+    top = wearer.in_a_top(sleeve=30)
+    keypoints = top.keypoints.copy()
+    keypoints[5] = wearer.pixels((-5, 30))
+    forearm = cv2.line(np.zeros_like(top.layers), *keypoints[[3, 5]].astype(int).tolist(), 1, 40) > 0
+    crossed = replace(
+        top, keypoints=keypoints, arms=np.float32(forearm), layers=np.uint8(np.where(forearm, 4, top.layers))
+    )
+    cloth = np.where((forearm | (abs(X - 280) > 85))[..., None], 230, [50] * 3)
+    assert (
+        flatten_garment(crossed.garment("long-sleeved top", cloth), PAGE).picture[230:400, 150:234].max()
+        < 120
+    )
+
+
+def test_a_garment_that_lies_aslant_is_stood_upright(wearer):
+    turn = cv2.getRotationMatrix2D((280, 300), 15, 1)
+    aslant = cv2.warpAffine(wearer.in_a_top().layers, turn, (560, 900), flags=cv2.INTER_NEAREST)
+    garment = replace(wearer, layers=aslant * (aslant == Layer.UPPER)).garment("t-shirt")
+    result = flatten_garment(
+        replace(garment, figure=replace(garment.figure, scene=np.array([0, 0, 1]))), PAGE
+    )
+    mask = result.alpha > 127
+    assert result.already_flat and (mask & mask[:, ::-1]).sum() > 0.97 * mask.sum()
+
+
+def test_a_garment_is_told_from_its_page_even_white_on_white(wearer):
+    true = wearer.in_a_top().layers == Layer.UPPER
+    for colour in ((10, 10, 10), (200, 30, 40), (252, 252, 252)):
+        picture = read_rgb(encode_picture(np.where(true[..., None], np.uint8(colour), np.uint8(246)), ".jpg"))
+        found = catalogue_mask(picture, page_colour(picture))
+        assert (found & true).sum() / (found | true).sum() > 0.98
