@@ -44,6 +44,17 @@ def test_flatten_answers_as_the_python_call_does(server, drawn):
     )
 
 
+def test_flatten_takes_a_point_a_background_a_margin_and_a_least_confidence(server, drawn):
+    options = {"size": "100x100", "at": "0.4,0.9", "background": "#0000ff", "margin": 0.25}
+    [garment] = server.call("api/flatten", drawn.photo(), **options).json()["garments"]
+    left, top, width, height = garment["box"]
+    assert left < 0.4 < left + width and top < 0.9 < top + height
+    places = np.argwhere((pixels(garment["picture"]) != (0, 0, 255)).any(axis=2))
+    assert (places.min(), places.max()) == pytest.approx((25, 74), abs=1)
+    refused = server.call("api/flatten", drawn.photo(), size="100x100", min_confidence=1)
+    assert (refused.status_code, "`min_confidence=1" in refused.json()["error"]) == (422, True)
+
+
 def test_search_uses_the_named_library_with_its_tester_and_columns(server, drawn):
     found = server.call(
         "api/search", drawn.drape(4), drawn.drape(4), library="mill", where="weight>100"

@@ -17,7 +17,11 @@ class Failure(BaseModel):
 
 class Garment(BaseModel):
     category: str
-    confidence: float
+    kind: str = Field(description="A finer word, such as hoodie.")
+    confidence: float = Field(description="The probability that the result is fit to use.")
+    box: Box
+    inpainted: float = Field(description="The share of the garment that the photo did not show.")
+    note: str | None = None
     picture: Picture
     mask: Picture | None = Field(description="White where the cloth was inpainted rather than seen.")
 

@@ -98,6 +98,18 @@ def test_choosing_another_garment_shows_and_searches_for_it_and_keeps_the_focus(
     expect(chip).to_be_focused()
 
 
+def test_a_click_on_the_photo_takes_the_garment_there(page, user, server, drawn):
+    user.visit(server, "Garments")
+    user.give({"photo.png": drawn.photo()})
+    expect(user.cards.first).to_have_text(drawn.title)
+    photo = page.locator("#result .photo")
+    size = photo.bounding_box()
+    photo.click(position={"x": 0.4 * size["width"], "y": 0.9 * size["height"]})
+    expect(page.get_by_alt_text(BOTTOMS)).to_be_visible()
+    user.press("Reset")
+    expect(page.get_by_alt_text(re.compile("laid flat"))).not_to_have_attribute("alt", BOTTOMS)
+
+
 def test_the_demos_photo_finds_its_product_under_its_whole_title(page, user, server, drawn):
     user.visit(server, "Garments")
     user.press("Try the demo's picture")
@@ -118,6 +130,10 @@ def test_the_demos_photo_finds_its_product_under_its_whole_title(page, user, ser
 def test_filters_compare_numbers_replace_a_limit_and_take_their_error_with_them(page, user, server, drawn):
     user.visit(server, "Garments")
     user.give({"photo.png": drawn.photo()})
+    # The table has no row for this one.
+    user.filter("name", "is", "other-5")
+    expect(user.cards).to_have_text(["other-5"])
+    user.press("name is other-5 \u00d7")
     user.filter("price", None, "50")
     expect(user.cards).to_have_text(["Basic"])
     user.filter("price", "is under", "100")

@@ -13,7 +13,7 @@ import { h } from "./view.js";
 
 const WORN_AS = { trousers: "bottom", jeans: "bottom", skirt: "bottom", dress: "dress" };
 const GARMENTS = [["main", "Main"], ["top", "Top"], ["bottom", "Bottom"], ["dress", "Dress"], ["all", "All"]];
-const BACKGROUNDS = [["white", "White"], ["transparent", "Transparent"]];
+const BACKGROUNDS = [["white", "White"], ["transparent", "Transparent"], ["colour", "A colour"]];
 const SIZES = ["768x1024", "1024x1024", "1200x1600", "2048x2048"];
 // Under this, a result is more likely wrong than right.
 const DOUBTFUL = 0.5;
@@ -21,7 +21,6 @@ const [PREVIEW_PX, FULL_SIZE_PX] = [1024, 4096];
 
 const photos = () => state.tabs.garments.pictures;
 const wornAs = (flat) => WORN_AS[flat.category] ?? "top";
-const kindOf = (flat) => flat.kind ?? flat.category;
 
 /** The options of flatten, or what is wrong with the form. */
 function outputOptions() {
@@ -57,7 +56,7 @@ function describe(photo) {
   const { value: flats, error } = flattened(photo);
   if (!flats) return { error, text: "Waiting" };
   const mark = photo.verdict ?? (confidence(flats) < DOUBTFUL || flats.some((flat) => flat.note) ? "doubtful" : "");
-  const said = `${flats.map(kindOf).join(", ")}, ${percent(confidence(flats))}`;
+  const said = `${flats.map(({ kind }) => kind).join(", ")}, ${percent(confidence(flats))}`;
   return { mark, text: capitalised(mark ? `${mark}: ${said}` : said) };
 }
 
@@ -69,6 +68,7 @@ function settings() {
       field("Garment", select(bound(output, "garment"), GARMENTS)),
       field("Size, pixels", h("input", { ...bound(output, "size"), list: "sizes" })),
       field("Background", select(bound(output, "background"), BACKGROUNDS)),
+      field("Margin, %", h("input", { ...bound(output, "margin"), inputMode: "decimal", placeholder: "usual" })),
       output.background === "colour" && field("Colour", h("input", { ...bound(output, "colour"), type: "color" })),
     ),
     h("datalist", { id: "sizes" }, SIZES.map((value) => h("option", { value }))),
@@ -128,22 +128,22 @@ function before(photo, flats, side) {
     const { left, top, width, height } = currentTarget.getBoundingClientRect();
     pick(photo, { choice: "main", at: [(clientX - left) / width, (clientY - top) / height].map((share) => Math.min(Math.max(share, 0), 1).toFixed(3)) });
   };
-  const outline = ({ box }) => box && h("span.box", { style: Object.fromEntries(["left", "top", "width", "height"].map((name, at) => [name, percent(box[at])])) });
+  const outline = ({ box }) => h("span.box", { style: Object.fromEntries(["left", "top", "width", "height"].map((name, at) => [name, percent(box[at])])) });
   const source = preview(photo, side).value;
   return source && panel(
-    scrolling("The photo", h("div.frame.photo", image(source, "The photo"), flats.map(outline))),
-    h("span", "The photo"),
+    scrolling("The photo", h("div.frame.photo", { onclick }, image(source, "The photo"), flats.map(outline))),
+    h("span", "Click another garment or person"),
     photo.at && button("Reset", () => pick(photo, { choice: null, at: null })),
   );
 }
 
 function after(photo, flat) {
-  const name = capitalised(kindOf(flat));
+  const name = capitalised(flat.kind);
   const overlay = state.review.inpainted && h("span.inpainted", { style: { maskImage: `url("${urlOf(flat.mask)}")` } });
-  const facts = [`confidence ${percent(flat.confidence)}`, flat.inpainted != null && `${percent(flat.inpainted)} inpainted`];
+  const facts = [`confidence ${percent(flat.confidence)}`, `${percent(flat.inpainted)} inpainted`];
   return panel(
     scrolling(name, h("div.frame.flat", image(flat.picture, `${name}, laid flat`), overlay)),
-    h(flat.confidence < DOUBTFUL ? "span.doubt" : "span", [name, ...facts].filter(Boolean).join(", ")),
+    h(flat.confidence < DOUBTFUL ? "span.doubt" : "span", [name, ...facts].join(", ")),
     button("Download", () => download(`${stem(photo.name)}-${flat.category}.png`, flat.picture)),
   );
 }
@@ -152,7 +152,7 @@ function comparison(photo, side, ...controls) {
   const result = flattened(photo);
   const { outfit = [], value: flats = [], error } = result;
   const isActual = side === FULL_SIZE_PX && state.review.actualSize;
-  const chips = outfit.map((flat, choice) => toggle(capitalised(kindOf(flat)), flats.includes(flat), () => pick(photo, { choice })));
+  const chips = outfit.map((flat, choice) => toggle(capitalised(flat.kind), flats.includes(flat), () => pick(photo, { choice })));
   const verdict = (label, name) => toggle(label, photo.verdict === name, flats.length > 0 && (() => judge(name)), { className: name });
   return [
     h("div.bar", h("h2", photo.name), h("span.chips", chips), h("span.chips.end", verdict("Keep", "kept"), verdict("Reject", "rejected"))),
