@@ -3,12 +3,11 @@
     python benchmarks/converted_speed.py PHOTO
 
 The weights are random, from N(0, 0.02) as pix2pixHD starts. Each contender has a process of its own,
-as it would in use, and they take turns.
+as it would in use, and they take turns. The first turn is not timed.
 """
 
 import argparse
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from multiprocessing import get_context
@@ -17,6 +16,7 @@ from statistics import median
 
 import numpy as np
 import torch
+from clock import clock
 from torch import nn
 
 import muslin
@@ -44,8 +44,8 @@ def checkpoint_of(network):
 
 
 def timed(work, *arguments, **options):
-    start = time.perf_counter()
-    return work(*arguments, **options), time.perf_counter() - start
+    start = clock()
+    return work(*arguments, **options), clock() - start
 
 
 def random_generator(name):
@@ -81,11 +81,11 @@ def main(photo, rounds, generator):
         }
         pools = {name: ProcessPoolExecutor(1, get_context("spawn")) for name in sources}
         turns = {name: [] for name in sources}
-        for _ in range(2 + rounds):
+        for _ in range(1 + rounds):
             for name, pool in pools.items():
                 turns[name].append(pool.submit(take_turn, sources[name], planes).result())
 
-    seconds = {name: [took for _, took, _ in taken[2:]] for name, taken in turns.items()}
+    seconds = {name: [took for _, took, _ in taken[1:]] for name, taken in turns.items()}
     for name, [(result, _, loading_s), *_] in turns.items():
         speed = median(seconds["eager PyTorch"]) / median(seconds[name])
         line = f"{name}: {median(seconds[name]):.2f} s (best {min(seconds[name]):.2f}), {speed:.2f}x"

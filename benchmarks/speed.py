@@ -1,8 +1,12 @@
-"""Time each verb through the command line, Python and HTTP, beside its peer, in one run.
+"""Time each verb through the command line, Python and HTTP, beside its peer, in one run. Linux only.
 
-Usage: python benchmarks/speed.py DATA [LARGEST_BATCH]    (Linux; the default batch is 1000)
+    python benchmarks/speed.py DATA [SECTION...] [--batch N]
+
+The sections are peers, commands, interfaces and batches. Garments are searched with the default descriptor,
+which is downloaded on first use.
 """
 
+import argparse
 import os
 import re
 import shutil
@@ -10,6 +14,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 import timeit
 from contextlib import contextmanager
 from functools import partial
@@ -17,32 +22,40 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import requests
-import torch
+from clock import ONE_CORE, clock
 
 import muslin
 from muslin.pictures import read_rgb, resize, write_picture
-from muslin.training.networks.generators import CoarseToFine, UNet
 
 # A child inherits its parent's peak memory, so a small process starts each command.
 LAUNCHER = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
 """
 MUSLIN = str(Path(sys.executable).with_name("muslin"))
+SECTIONS = ("peers", "commands", "interfaces", "batches")
+CUSICK_SCALE = ("--mm-per-pixel", 1.396)
+GARMENTS_INDEXED = 20
 
 
 def cold(*command, repeats=1):
-    """The best wall time in seconds, and the peak megabytes of its largest process."""
-    launch = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
-    runs = (subprocess.run(launch, capture_output=True, check=True).stdout for _ in range(repeats))
-    return min(tuple(map(float, run.split())) for run in runs)
+    """The best time in seconds, and the peak megabytes of its largest process."""
+    runs = []
+    for _ in range(repeats):
+        done = subprocess.run([sys.executable, "-S", "-c", LAUNCHER, *map(str, command)], capture_output=True)
+        if done.returncode:
+            raise RuntimeError(done.stderr.decode())
+        wall_s, processor_s, peak_mb = map(float, done.stdout.split())
+        runs.append((processor_s if ONE_CORE else wall_s, peak_mb))
+    return min(runs)
 
 
-def median_ms(work, repeats):
+def median_ms(work, repeats, timer=clock):
     """After one call to warm up."""
-    return 1000 * statistics.median(timeit.repeat(work, number=1, repeat=repeats + 1)[1:])
+    return 1000 * statistics.median(timeit.repeat(work, timer=timer, number=1, repeat=repeats + 1)[1:])
 
 
 def row(*cells):
@@ -51,126 +64,179 @@ def row(*cells):
 
 @contextmanager
 def served(*libraries):
-    with subprocess.Popen(
-        [MUSLIN, "serve", *libraries, "--port", "0"], stderr=subprocess.PIPE, text=True
-    ) as server:
+    """The server's address, and a clock that counts its time as well as the client's."""
+    command = [MUSLIN, "serve", *libraries, "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        server_clock = (~server.pid << 3) | 2  # What clock_getcpuclockid gives, which Python lacks.
         try:
-            yield re.search(r"http://\S+?/", server.stderr.readline())[0]
+            url = re.search(r"http://\S+?/", server.stderr.readline())[0]
+            yield url, (lambda: clock() + time.clock_gettime(server_clock)) if ONE_CORE else clock
         finally:
             server.terminate()
 
 
 def post(url, path):
-    requests.post(url, files={"picture": path.read_bytes()}, timeout=60).raise_for_status()
+    files = {"picture": path.read_bytes()} if path else None
+    requests.post(url, files=files, timeout=300).raise_for_status()
 
 
-def in_three_sizes(name, path, sizes):
-    pixels = read_rgb(path)
-    for size in sizes:
-        write_picture(f"{name}-{size[0]}.jpg", resize(pixels, size))
-    return {f"{width}x{height}": Path(f"{name}-{width}.jpg") for width, height in sizes}
+def saved_at(path, size):
+    name = Path(f"{path.stem}-{size[0]}.jpg")
+    write_picture(name, resize(read_rgb(path), size))
+    return name
 
 
-def doors(photos, silhouettes):
-    photos = in_three_sizes("photo", photos[40], [(120, 160), (768, 1024), (6000, 8000)])
-    drapes = in_three_sizes("drape", silhouettes[40], [(128, 128), (256, 256), (6928, 6928)])
+def copies(paths, count, name):
+    folder = Path(name)
+    folder.mkdir(exist_ok=True)
+    for number, path in enumerate(islice(cycle(paths), count)):
+        shutil.copy(path, folder / f"{number}.jpg")
+    return folder
+
+
+def studio_photos(data):
+    return sorted(data.glob("tryoff/test/image/*"))
+
+
+def silhouettes(data):
+    return sorted(data.glob("cusick/silhouettes/*/*"))
+
+
+def index_commands(data):
+    catalogue = copies(sorted(data.glob("tryoff/test/cloth/*")), GARMENTS_INDEXED, "catalogue")
+    return {
+        f"`index`, {GARMENTS_INDEXED} garments": ("index", "shop", "--garments", catalogue),
+        "`index`, 425 drapes": ("index", "mill", "--fabrics", data / "cusick/silhouettes", *CUSICK_SCALE),
+    }
+
+
+def interfaces(data):
+    for command in index_commands(data).values():
+        cold(MUSLIN, *command)
+    photo, large_photo = (saved_at(studio_photos(data)[40], size) for size in ((768, 1024), (6000, 8000)))
+    drape, large_drape = (saved_at(silhouettes(data)[40], size) for size in ((256, 256), (6928, 6928)))
     shop, mill = muslin.Library("shop"), muslin.Library("mill")
-    verbs = [
-        (["flatten"], photos, lambda p: muslin.flatten(p).save("x.png"), "flatten?format=png"),
-        (["fill"], drapes, lambda p: write_picture("x.png", muslin.fill(p).picture), "fill?format=png"),
-        (["measure"], drapes, muslin.measure, "measure"),
-        (["search", "shop"], photos, shop.search, "search?library=shop"),
-        (["search", "mill"], {"256x256": drapes["256x256"]}, mill.search, "search?library=mill"),
-    ]
-    row("Verb", "Input", "Command, cold (s)", "Peak (MB)", "Python, warm (ms)", "HTTP, warm (ms)")
-    with served("shop", "mill") as url:
-        for verb, inputs, call, route in verbs:
-            for size, path in inputs.items():
-                repeats = 7 if len(size) < 9 else 1
-                seconds, peak = cold(MUSLIN, *verb, path, repeats=min(repeats, 2))
-                warm = (
-                    median_ms(partial(f, path), repeats) for f in (call, partial(post, f"{url}api/{route}"))
-                )
-                row(" ".join(verb), size, f"{seconds:.2f}", f"{peak:.0f}", *(f"{ms:.0f}" for ms in warm))
+
+    # Each verb as the command's words, a Python function of the picture, and an HTTP route.
+    flatten = "flatten", lambda path: muslin.flatten(path).save("x.png"), "flatten?format=png"
+    outfit = "flatten --garment all", muslin.flatten_outfit, "flatten?garment=all"
+    fill = "fill", lambda path: write_picture("x.png", muslin.fill(path).picture), "fill?format=png"
+    mesh = "fill --mesh", lambda path: muslin.write_mesh("x.ply", muslin.fill(path).mesh), "fill?format=ply"
+    measure = "measure", muslin.measure, "measure"
+    by_photo = "search shop", shop.search, "search?library=shop"
+    by_words = "search shop --text red", lambda _: shop.search(text="red"), "search?library=shop&text=red"
+    by_product = "search shop --like 1", lambda _: shop.search(like="1"), "search?library=shop&like=1"
+    by_drape = "search mill", mill.search, "search?library=mill"
+    cases = {
+        "768x1024": (photo, 3, (flatten, outfit, by_photo)),
+        "6000x8000": (large_photo, 1, (flatten, by_photo)),
+        "none": (None, 3, (by_words, by_product)),
+        "256x256": (drape, 9, (fill, mesh, measure, by_drape)),
+        "6928x6928": (large_drape, 1, (fill, measure)),
+    }
+    row("Verb", "Picture", "Command, cold (s)", "Its peak (MB)", "Python, warm (ms)", "HTTP, warm (ms)")
+    with served("shop", "mill") as (url, http_clock):
+        for size, (path, repeats, verbs) in cases.items():
+            for words, call, route in verbs:
+                seconds, peak = cold(MUSLIN, *words.split(), *filter(None, [path]))
+                python_ms = median_ms(partial(call, path), repeats)
+                http_ms = median_ms(partial(post, f"{url}api/{route}", path), repeats, http_clock)
+                row(f"`{words}`", size, f"{seconds:.2f}", f"{peak:.0f}", f"{python_ms:.0f}", f"{http_ms:.0f}")
 
 
-def batches(photos, silhouettes, largest):
-    row("Verb", "Inputs", "Cores", "Seconds", "Peak (MB)")
-    for verb, inputs in (("flatten", photos), ("fill", silhouettes)):
-        for count, cores in ((1, 2), (largest // 10, 2), (largest, 2), (largest, 1)):
-            folder = Path(f"{verb}-{count}-{cores}")
-            folder.mkdir()
-            for number, path in enumerate(islice(cycle(inputs), count)):
-                shutil.copy(path, folder / f"{number}.jpg")
-            chosen = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
-            seconds, peak = cold("taskset", "-c", chosen, MUSLIN, verb, folder, "-o", folder / "out")
-            row(verb, str(count), str(cores), f"{seconds:.1f}", f"{peak:.0f}")
+def batches(data, largest):
+    row("Verb", "Inputs", "Seconds", "Largest process (MB)")
+    for verb, inputs in (("flatten", studio_photos(data)), ("fill", silhouettes(data))):
+        for count in (largest // 10, largest):
+            folder = copies(inputs, count, f"{verb}-{count}")
+            seconds, peak = cold(MUSLIN, verb, folder, "-o", folder / "out")
+            row(f"`{verb}`", str(count), f"{seconds:.1f}", f"{peak:.0f}")
 
 
-def other_verbs(data):
+def commands(data):
     muslin.simulate(15)  # Its loops are compiled once after installing, which is not timed.
+    fabric = data / "cusick/silhouettes/fabric-1"
+    named = {
+        "`--help`": ("--help",),
+        "`demo`": ("demo",),
+        **index_commands(data),
+        "`list`, 425 drapes": ("list", "mill"),
+        "`cover-disk`": ("cover-disk",),
+        "`report`, 48 captures": ("report", fabric, *CUSICK_SCALE),
+        "`fit`, 48 captures": ("fit", fabric, *CUSICK_SCALE),
+        "`simulate`, one drape": ("simulate", "--bending-length", 15, "-o", "drapes"),
+        "`render`, one mesh": ("render", "drapes"),
+        "`virtual-rig`, one drape": ("virtual-rig", "drapes", "-o", "trial"),
+        "`calibrate`, four cameras": (
+            "calibrate",
+            "trial/calibration",
+            "--board=9x6",
+            "--square=25",
+            "-o",
+            "rig.json",
+        ),
+        "`scan`, one drape": ("scan", "trial/drapes", "--rig", "rig.json"),
+        "`evaluate`, 12 drapes": ("evaluate", data / "cusick", "--limit", 12, *CUSICK_SCALE),
+    }
     row("Command, cold", "Seconds", "Peak (MB)")
-    for name, *arguments in (
-        ("--help",),
-        ("demo",),
-        ("index", "shop", "--garments", data / "tryoff/test/cloth"),
-        ("index", "mill", "--fabrics", data / "cusick/silhouettes", "--mm-per-pixel", 1.396),
-        ("simulate", "--bending-length", 15, "-o", "drapes"),
-        ("render", "drapes"),
-        ("virtual-rig", "drapes", "-o", "trial"),
-        ("calibrate", "trial/calibration", "--board", "9x6", "--square", 25, "-o", "rig.json"),
-        ("scan", "trial/drapes", "--rig", "rig.json"),
-        ("evaluate", data / "cusick", "--mm-per-pixel", 1.396),
-    ):
-        seconds, peak = cold(MUSLIN, name, *arguments, repeats=3 if name == "--help" else 1)
-        row(
-            " ".join([name, *map(str, arguments[:1])]).replace(f"{data}/", ""),
-            f"{seconds:.2f}",
-            f"{peak:.0f}",
-        )
+    seconds, peak = cold(sys.executable, "-c", "import torch")
+    row('`python -c "import torch"`, for scale', f"{seconds:.2f}", f"{peak:.0f}")
+    for name, arguments in named.items():
+        seconds, peak = cold(MUSLIN, *arguments)
+        row(name, f"{seconds:.2f}", f"{peak:.0f}")
+
+
+def peers(data, rounds=3):
+    import torch
+
+    from muslin.training.networks.generators import CoarseToFine, UNet
+
+    def flatten(photos):
+        return lambda: muslin.flatten(next(photos), size=(512, 1024)).save("x.png")
+
+    studio, drapes = cycle(studio_photos(data)), cycle(silhouettes(data))
+    street = cycle(sorted(data.glob("parsing/photo/*1.jpg")))
+    flattening = {
+        "`flatten` at 512x1024 from a studio photo, beside pix2pixHD": flatten(studio),
+        "The same from a street photo": flatten(street),
+    }
+    filling = {
+        "`fill` at 256x256, beside pix2pix": lambda: write_picture("x.png", muslin.fill(next(drapes)).picture)
+    }
     row(
-        'python -c "import torch"',
-        *map(format, cold(sys.executable, "-c", "import torch", repeats=3), (".2f", ".0f")),
+        "Warm, from file to file", "Muslin (ms)", "The peer's generator alone, in eager PyTorch (ms)", "Ratio"
     )
-
-
-@torch.no_grad()
-def peers(photos, silhouettes, street_photos):
-    photo, silhouette, street = cycle(photos), cycle(silhouettes), cycle(street_photos)
-    row("Warm, file to file", "Muslin (ms)", "Peer in eager PyTorch (ms)", "Ratio")
-    for name, ours, peer, shape in (
-        (
-            "flatten at 512x1024, pix2pixHD",
-            lambda: muslin.flatten(next(photo), size=(512, 1024)).save("x.png"),
-            CoarseToFine(),
-            (1024, 512),
-        ),
-        (
-            "the same from a street photo",
-            lambda: muslin.flatten(next(street), size=(512, 1024)).save("x.png"),
-            CoarseToFine(),
-            (1024, 512),
-        ),
-        (
-            "fill at 256x256, pix2pix",
-            lambda: write_picture("x.png", muslin.fill(next(silhouette)).picture),
-            UNet(norm="batch"),
-            (256, 256),
-        ),
+    for peer, shape, ours in (
+        (CoarseToFine(), (1024, 512), flattening),
+        (UNet(norm="batch"), (256, 256), filling),
     ):
-        theirs = partial(peer.build(3, 3).eval(), torch.zeros(1, 3, *shape))
+        theirs = partial(peer.build(3, 3).eval().requires_grad_(False), torch.zeros(1, 3, *shape))
+        theirs()
         # They take turns, so that a slow spell of the machine meets both.
-        rounds = [(median_ms(ours, 20), median_ms(theirs, 2)) for _ in range(5)]
-        own_ms, peer_ms = map(statistics.median, zip(*rounds, strict=True))
-        row(name, f"{own_ms:.1f}", f"{peer_ms:.0f}", f"{peer_ms / own_ms:.1f}")
+        turns = [
+            [
+                1000 * timeit.timeit(theirs, timer=clock, number=1),
+                *(median_ms(work, 9) for work in ours.values()),
+            ]
+            for _ in range(rounds)
+        ]
+        peer_ms, *own = map(statistics.median, zip(*turns, strict=True))
+        for name, own_ms in zip(ours, own, strict=True):
+            row(name, f"{own_ms:.1f}", f"{peer_ms:.0f}", f"{peer_ms / own_ms:.1f}")
+
+
+def main(data, sections, batch):
+    runs = dict(zip(SECTIONS, (peers, commands, interfaces, partial(batches, largest=batch)), strict=True))
+    data = data.resolve()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        for section in sections or SECTIONS:
+            runs[section](data)
 
 
 if __name__ == "__main__":
-    data = Path(sys.argv[1]).resolve()
-    inputs = sorted(data.glob("tryoff/test/image/*")), sorted(data.glob("cusick/silhouettes/*/*"))
-    with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        peers(*inputs, sorted(data.glob("parsing/photo/*1.jpg")))
-        other_verbs(data)
-        doors(*inputs)
-        batches(*inputs, int(sys.argv[2]) if len(sys.argv) > 2 else 1000)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("sections", nargs="*", metavar="SECTION")
+    parser.add_argument("--batch", type=int, default=1000, help="inputs in the larger batch")
+    main(**vars(parser.parse_args()))

@@ -3,13 +3,12 @@
     python benchmarks/training_step.py [RECIPE...] [--size WxH] [--precision float32]
 
 The plain loop is the one that pix2pix's own code has: float32, torch's default layout, norms and optimiser,
-and one pass through the discriminator for each player. On one CPU thread it counts processor time.
+and one pass through the discriminator for each player.
 """
 
 import argparse
 import os
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
@@ -19,6 +18,7 @@ from statistics import median
 
 import numpy as np
 import torch
+from clock import clock
 from torch import nn
 
 from muslin.files import parse_size
@@ -85,7 +85,6 @@ def prepared(recipe, data, plain):
 
 def seconds(recipe, data, plain):
     device, step = prepared(recipe, data, plain)
-    clock = time.process_time if device.type == "cpu" and torch.get_num_threads() == 1 else time.perf_counter
     start = clock()
     step()
     if device.type != "cpu":
