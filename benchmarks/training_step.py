@@ -2,7 +2,7 @@
 
     python benchmarks/training_step.py [RECIPE...] [--size WxH] [--precision float32]
 
-The plain loop is the one that pix2pix's own code has: float32, torch's default layout, norms and optimiser,
+The plain loop is the one that pix2pix's own code has: float32, torch's own layout, layers and optimiser,
 and one pass through the discriminator for each player.
 """
 
@@ -24,10 +24,13 @@ from torch import nn
 from muslin.files import parse_size
 from muslin.pictures import write_picture
 from muslin.training.learner import Learner
+from muslin.training.networks.convolutions import Conv, TransposedConv
 from muslin.training.networks.layers import InstanceNorm
 from muslin.training.optimizers import Adam
 from muslin.training.processes import compute_type, join_processes
 from muslin.training.train import resolve_recipe
+
+TORCHS_OWN = {InstanceNorm: nn.InstanceNorm2d, Conv: nn.Conv2d, TransposedConv: nn.ConvTranspose2d}
 
 
 class PlainLoop:
@@ -35,8 +38,7 @@ class PlainLoop:
         self.task = task
         for network in (*self.task.networks.values(), self.task.objective):
             for module in network.to(device).modules():
-                if isinstance(module, InstanceNorm):
-                    module.__class__ = nn.InstanceNorm2d
+                module.__class__ = TORCHS_OWN.get(type(module), type(module))
         chosen = task.recipe.optimizer
         self.optimizers = {
             name: torch.optim.Adam(network.parameters(), chosen.learning_rate, (chosen.beta1, chosen.beta2))
@@ -93,14 +95,14 @@ def seconds(recipe, data, plain):
 
 
 def compare(recipe, data, rounds):
-    """Each loop has a process of its own, and its first two steps are not timed."""
+    """Each loop has a process of its own, and its first step is not timed."""
     context = get_context("spawn")
     with ProcessPoolExecutor(1, context) as plain, ProcessPoolExecutor(1, context) as muslin:
         turns = [
             [pool.submit(seconds, recipe, data, pool is plain).result() for pool in (plain, muslin)]
-            for _ in range(2 + rounds)
+            for _ in range(1 + rounds)
         ]
-    theirs, ours = map(median, zip(*turns[2:], strict=True))
+    theirs, ours = map(median, zip(*turns[1:], strict=True))
     precision = str(compute_type(recipe.precision, join_processes().device)).removeprefix("torch.")
     return f"{precision} | {theirs:.3f} | {ours:.3f} | {theirs / ours:.2f}"
 

@@ -1,10 +1,14 @@
+import copy
+
 import pytest
 import torch
 from torch import nn
 
+from muslin.training.networks.convolutions import Conv, TransposedConv
 from muslin.training.networks.discriminators import WholePicture
 from muslin.training.networks.generators import CoarseToFine, UNet
 from muslin.training.networks.layers import InstanceNorm, initialise, normalisation, upsample_conv
+from muslin.training.optimizers import Adam
 
 
 def weights_in(design):
@@ -28,6 +32,29 @@ def test_the_second_papers_networks_have_its_layers():
     pictures = torch.zeros(1, 1, 286, 286)
     assert generator(pictures).shape == pictures.shape
     assert discriminator(pictures)[0][-1].shape == (1, 1)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: Conv(5, 80, 3, padding=1, padding_mode="reflect"),
+        lambda: Conv(5, 80, 3, padding=1, padding_mode="replicate"),
+        lambda: Conv(5, 80, 3, stride=2, padding=1),
+        lambda: Conv(5, 80, 4, stride=2, padding=2),
+        lambda: TransposedConv(80, 5, 3),
+        lambda: TransposedConv(80, 5, 4),
+    ],
+)
+def test_im2col_gives_the_values_and_gradients_of_torchs_convolution(build):
+    torch.manual_seed(0)
+    layer = build().to(memory_format=torch.channels_last)
+    maps = torch.randn(2, layer.in_channels, 5, 6, requires_grad=True)
+    ours, torchs = layer.train()(maps), layer.eval()(maps)
+    assert "Convolution" in torchs.grad_fn.name() and "Convolution" not in ours.grad_fn.name()
+    torch.testing.assert_close(ours, torchs)
+    upstream, leaves = torch.randn_like(ours), [maps, *layer.parameters()]
+    gradients = (torch.autograd.grad(result, leaves, upstream) for result in (ours, torchs))
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
 def test_the_fast_instance_norm_is_torchs():
@@ -56,3 +83,19 @@ def test_weights_start_from_the_papers_normal_distribution():
     layer = nn.Conv2d(64, 64, 3)
     initialise(layer, 0.02)
     assert (layer.weight.mean().item(), layer.weight.std().item()) == pytest.approx((0, 0.02), abs=4e-4)
+
+
+def test_adam_moves_channels_last_weights_as_torchs_plain_adam_does():
+    torch.manual_seed(0)
+    plain = nn.Conv2d(4, 6, 3)
+    ours = copy.deepcopy(plain).to(memory_format=torch.channels_last)
+    optimizers = torch.optim.Adam(plain.parameters(), 0.01), Adam(0.01).build(ours.parameters())
+    for maps in torch.randn(3, 2, 4, 5, 5):
+        for layer, optimizer in zip((plain, ours), optimizers, strict=True):
+            optimizer.zero_grad()
+            layer(maps).square().sum().backward()
+            optimizer.step()
+    torch.testing.assert_close(ours.state_dict(), plain.state_dict())
+    torch.testing.assert_close(
+        *(optimizer.state_dict()["state"] for optimizer in optimizers), atol=1e-3, rtol=1e-4
+    )

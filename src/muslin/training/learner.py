@@ -9,7 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from muslin.errors import MuslinError
-from muslin.training.processes import average_over_processes, compute_type, share_batch_statistics
+from muslin.training.processes import (
+    average_over_processes,
+    compute_type,
+    reuse_freed_memory,
+    share_batch_statistics,
+)
 from muslin.training.recipe import Recipe
 from muslin.training.task import Batch, Task
 
@@ -20,6 +25,8 @@ class Learner:
     def __init__(self, recipe: Recipe, task: Task, device: torch.device) -> None:
         self.recipe, self.task = recipe, task
         task.device = device
+        if device.type == "cpu":
+            reuse_freed_memory()
         self.networks = nn.ModuleDict(task.networks).train()
         for module in (*task.networks.values(), *task.frozen.values()):
             module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -3,8 +3,25 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
+
+
+class _ChannelsLastAdamW(torch.optim.AdamW):
+    """Torch's fused CPU kernel copies each gradient that is not contiguous, as a channels-last one is not.
+
+    Adam treats every weight alike, so the kernel is given views with their axes in the order of memory.
+    """
+
+    def _init_group(self, group: Any, *lists: list[torch.Tensor]) -> bool:
+        has_complex = super()._init_group(group, *lists)
+        weights, gradients, means, squares = lists[:4]
+        for place, weight in enumerate(weights):
+            if weight.is_cpu and weight.ndim == 4 and not weight.is_contiguous():
+                for tensors in (weights, gradients, means, squares):
+                    tensors[place] = tensors[place].permute(0, 2, 3, 1)
+        return has_complex
 
 
 @dataclass(frozen=True)
@@ -16,7 +33,7 @@ class Adam:
     """Decoupled, as in AdamW."""
 
     def build(self, parameters: Iterable[torch.Tensor]) -> torch.optim.Optimizer:
-        return torch.optim.AdamW(
+        return _ChannelsLastAdamW(
             parameters,
             self.learning_rate,
             (self.beta1, self.beta2),

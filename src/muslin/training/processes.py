@@ -1,7 +1,9 @@
 """The device, its precision, and what many processes share so that they train as one."""
 
 import atexit
+import ctypes
 import os
+import platform
 from collections.abc import Sequence
 
 import torch
@@ -11,6 +13,7 @@ from torch import Tensor, distributed, nn
 from muslin.training.recipe import Precision
 
 _LAUNCHER_PRECISION = {"bf16": torch.bfloat16, "fp16": torch.float16}
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # From glibc's malloc.h.
 
 
 def join_processes() -> PartialState:
@@ -32,6 +35,14 @@ def compute_type(precision: Precision, device: torch.device) -> torch.dtype:
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def reuse_freed_memory() -> None:
+    """Have glibc keep freed memory for the next step, which would otherwise fault it in page by page."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
 
 
 def average_over_processes(tensors: Sequence[Tensor]) -> None:

@@ -7,6 +7,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from muslin.training.networks.convolutions import Conv
 from muslin.training.networks.layers import Norm, normalisation, pyramid_pool
 
 DiscriminatorOutputs = list[list[Tensor]]
@@ -30,13 +31,13 @@ class PatchGan:
         widths = [channels, *(self.width * min(2**depth, 8) for depth in range(self.layers + 1))]
         stages: list[nn.Module] = [
             nn.Sequential(
-                nn.Conv2d(inputs, outputs, 4, stride=2 if depth < self.layers else 1, padding=2),
+                Conv(inputs, outputs, 4, stride=2 if depth < self.layers else 1, padding=2),
                 normalisation(self.norm if depth else "none", outputs),
                 nn.LeakyReLU(0.2),
             )
             for depth, (inputs, outputs) in enumerate(pairwise(widths))
         ]
-        return [*stages, nn.Conv2d(widths[-1], 1, 4, padding=2)]
+        return [*stages, Conv(widths[-1], 1, 4, padding=2)]
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class WholePicture:
         widths = [channels, *(self.width * min(2**depth, 8) for depth in range(self.layers))]
         stages: list[nn.Module] = [
             nn.Sequential(
-                nn.Conv2d(inputs, outputs, 3, stride=2, padding=1),
+                Conv(inputs, outputs, 3, stride=2, padding=1),
                 normalisation(self.norm if depth else "none", outputs),
                 nn.LeakyReLU(0.2),
             )

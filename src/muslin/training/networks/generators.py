@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from muslin.training.networks.convolutions import Conv
 from muslin.training.networks.layers import Norm, Upsampling, normalisation, pyramid_pool, upsample_conv
 
 
@@ -54,16 +55,16 @@ class CoarseToFine:
         return nn.Sequential(convolution, normalisation(self.norm, channels), nn.ReLU(inplace=True))
 
     def _stem(self, inputs: int, width: int) -> nn.Module:
-        return self._activated(nn.Conv2d(inputs, width, 7, padding=3, padding_mode="reflect"), width)
+        return self._activated(Conv(inputs, width, 7, padding=3, padding_mode="reflect"), width)
 
     def _down(self, width: int) -> nn.Module:
-        return self._activated(nn.Conv2d(width, 2 * width, 3, stride=2, padding=1), 2 * width)
+        return self._activated(Conv(width, 2 * width, 3, stride=2, padding=1), 2 * width)
 
     def _up(self, width: int) -> nn.Module:
         return self._activated(upsample_conv(self.upsampling, 2 * width, width, 3), width)
 
     def _block(self, width: int) -> nn.Module:
-        first, second = (nn.Conv2d(width, width, 3, padding=1, padding_mode=self.block_padding) for _ in "12")
+        first, second = (Conv(width, width, 3, padding=1, padding_mode=self.block_padding) for _ in "12")
         return _ResidualBlock(self._activated(first, width), second, normalisation(self.norm, width))
 
 
@@ -122,7 +123,7 @@ class UNet:
         for level, width in enumerate(widths):
             outermost, innermost = level == 0, level == self.depth - 1
             above = widths[level - 1]
-            down = nn.Conv2d(inputs if outermost else above, width, self.kernel, stride=2, padding=1)
+            down = Conv(inputs if outermost else above, width, self.kernel, stride=2, padding=1)
             up = upsample_conv(
                 self.upsampling,
                 width if innermost else 2 * width,

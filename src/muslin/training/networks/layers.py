@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from muslin.training.networks.convolutions import Conv, TransposedConv
+
 Norm = Literal["instance", "instance-affine", "batch", "pixel", "none"]
 Upsampling = Literal["transposed", "resize"]
 
@@ -70,10 +72,10 @@ def pyramid_pool() -> nn.Module:
 def upsample_conv(upsampling: Upsampling, inputs: int, outputs: int, kernel: int) -> nn.Module:
     """A layer that doubles the height and the width."""
     if upsampling == "transposed":
-        return nn.ConvTranspose2d(inputs, outputs, kernel, stride=2, padding=1, output_padding=kernel % 2)
+        return TransposedConv(inputs, outputs, kernel)
     # Every output pixel gets the same taps, so no checkerboard can form (Odena et al., 2016).
     return nn.Sequential(
-        nn.Upsample(scale_factor=2), nn.Conv2d(inputs, outputs, 3, padding=1, padding_mode="replicate")
+        nn.Upsample(scale_factor=2), Conv(inputs, outputs, 3, padding=1, padding_mode="replicate")
     )
 
 
