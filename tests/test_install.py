@@ -21,7 +21,8 @@ def refuse_network(event, arguments):
         raise SystemExit("it used the network")
 
 sys.addaudithook(refuse_network)
-sys.modules.update(dict.fromkeys(("torch", "onnx", "fastapi", "ray", "matplotlib", "skimage")))
+EXTRAS = "torch onnx fastapi ray matplotlib skimage scipy numba faiss pyarrow networkx"
+sys.modules.update(dict.fromkeys(EXTRAS.split()))
 sys.path.insert(0, sys.argv.pop(1))
 import muslin.cli
 assert muslin.cli.__file__.startswith(sys.path[0])
@@ -48,11 +49,17 @@ def installed(tmp_path_factory):
 
 
 @pytest.mark.slow
-def test_the_demo_and_both_jobs_run_from_a_plain_install(installed, tmp_path):
+def test_the_demo_both_jobs_and_search_run_from_a_plain_install(installed, tmp_path):
     for command in (
         ["demo"],
         ["flatten", "muslin-out/demo-photo.png", "-o", "flat.png"],
-        ["fill", "muslin-out/demo-silhouette.png", "-o", "filled.png"],
+        ["fill", "muslin-out/demo-silhouette.png", "-o", "filled.png", "--mesh", "--format=glb"],
+        ["render", "filled.glb"],
+        ["measure", "muslin-out/demo-silhouette.png", "filled.glb"],
+        ["index", "shop", "--garments", "flat.png", "--descriptor=built-in"],
+        ["search", "shop", "muslin-out/demo-photo.png"],
+        ["index", "mill", "--fabrics", "muslin-out/demo-silhouette.png"],
+        ["search", "mill", "muslin-out/demo-silhouette.png"],
     ):
         done = run(sys.executable, "-c", PLAIN_MUSLIN, installed, *command, cwd=tmp_path)
         assert done.returncode == 0, done.stderr
@@ -64,10 +71,24 @@ def test_the_demo_and_both_jobs_run_from_a_plain_install(installed, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("command", "extra"), [(["train", "fill", "."], "train"), (["serve"], "serve")])
+@pytest.mark.parametrize(
+    ("command", "extra"),
+    [
+        ("train fill .", "train"),
+        ("convert a.pth", "train"),
+        ("serve", "serve"),
+        ("simulate", "lab"),
+        ("dataset --fabrics 3 --drapes 1", "lab"),
+        ("fit .", "lab"),
+        ("report .", "lab"),
+        ("virtual-rig a.ply", "lab"),
+        ("calibrate . --board 9x6 --square 25", "lab"),
+        ("scan . --rig rig.json", "lab"),
+    ],
+)
 def test_a_command_that_needs_an_extra_prints_its_install_line(installed, tmp_path, command, extra):
-    done = run(sys.executable, "-c", PLAIN_MUSLIN, installed, *command, cwd=tmp_path)
-    assert done.returncode == 2 and f"pip install '.[{extra}]'" in done.stderr
+    done = run(sys.executable, "-c", PLAIN_MUSLIN, installed, *command.split(), cwd=tmp_path)
+    assert done.returncode == 2 and f"pip install '.[{extra}]'" in done.stderr, done.stderr
 
 
 @pytest.mark.slow
