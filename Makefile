@@ -1,13 +1,18 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+# Python compiles the few modules that it uses. Compiling them all would be half of an install's time.
+PIP := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt
 # PyPI's torch for Linux brings several gigabytes of CUDA, which only a GPU can use.
 TORCH_INDEX := $(if $(shell command -v nvidia-smi),,--extra-index-url https://download.pytorch.org/whl/cpu)
 
 # One thread for each of the processes that share the tests out.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 LOWEST := build/lowest
+# Between them, these call every library that a plain install and its extras without torch bring.
+LOWEST_TESTS := tests/test_tables.py tests/pictures tests/batch/test_batch.py tests/catalogue \
+	tests/library/test_products.py tests/quality/test_evaluate.py tests/web/test_api.py \
+	tests/drape/test_mesh.py tests/drape/test_report.py tests/drape/scan/test_calibration.py
 MINUTES ?= 60
 
 .PHONY: help demo test test-all test-lowest lint docs gpu install develop wheel
@@ -24,13 +29,13 @@ test: develop  ## Run the quick tests; set MUSLIN_TEST_DATA to include those on 
 test-all: develop  ## Run every test
 	$(ONE_THREAD) $(BIN)/pytest --numprocesses auto --dist worksteal
 
-test-lowest: develop  ## Run the quick tests of a plain install at the lowest versions that it allows
+test-lowest: develop  ## Try each library, apart from training's, at the lowest version that is allowed
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
-	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[serve]'
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[lab,parquet,serve]'
 	$(BIN)/uv pip freeze --quiet --python $(LOWEST) --exclude-editable > $(LOWEST)/versions.txt
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/versions.txt \
-		hypothesis openpyxl pytest pytest-xdist requests scikit-image
-	$(ONE_THREAD) MUSLIN_TEST_DATA= $(LOWEST)/bin/pytest --numprocesses auto --dist worksteal -m "not slow" --plain-install --ignore tests/training
+		hypothesis openpyxl pytest scikit-image
+	$(ONE_THREAD) MUSLIN_TEST_DATA= $(LOWEST)/bin/pytest -m "not slow" --plain-install $(LOWEST_TESTS)
 
 lint: develop  ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
@@ -38,7 +43,7 @@ lint: develop  ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: $(VENV)/documenting  ## Build the manual as a site in build/site, and check its links
+docs: develop  ## Build the manual as a site in build/site, and check its links
 	$(BIN)/mkdocs build --strict
 
 gpu: develop  ## With CUDA: test it, time it, and train both papers for MINUTES on the garment PAIRS
@@ -65,8 +70,4 @@ $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/pip
 $(VENV)/developing: pyproject.toml constraints.txt | $(BIN)/pip
 	$(PIP) --retries 1 --no-deps torch $(TORCH_INDEX)
 	$(PIP) --editable '.[dev]'
-	touch $@
-
-$(VENV)/documenting: pyproject.toml constraints.txt | $(BIN)/pip
-	$(PIP) --editable '.[docs]'
 	touch $@

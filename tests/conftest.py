@@ -29,9 +29,7 @@ def pytest_addoption(parser):
 
 def skipped_for_an_extra(report, config):
     lacking = re.search(
-        r"(No module named '|this needs )"
-        r"(torch|faiss|pyarrow|onnx\b|ray|numba|playwright|transformers|pip)",
-        str(report.longrepr),
+        r"(No module named '|this needs )(torch|onnx\b|faiss|playwright)", str(report.longrepr)
     )
     if report.failed and lacking and config.getoption("--plain-install"):
         report.outcome, report.longrepr = "skipped", (report.nodeid, 0, f"it needs {lacking[2]}")
