@@ -77,6 +77,7 @@ class Evaluation:
 
     @property
     def columns(self) -> dict[str, Column]:
+        """The scores that this evaluation has, with the one that ranks its pairs first."""
         return {
             key: column for key, column in COLUMNS.items() if any(key in row for row in self.scores.values())
         }
@@ -102,6 +103,7 @@ class Evaluation:
         return sorted(self.cases, key=lambda case: case.scores[MODEL][key], reverse=column.higher_is_better)
 
     def as_line(self) -> dict[str, Any]:
+        """The fields that `muslin evaluate --json` prints."""
         line = {
             "model": str(self.model),
             "subject": self.subject,

@@ -38,6 +38,7 @@ class Trained:
 
     @property
     def finished(self) -> bool:
+        """False for a run that was paused, and can be carried on."""
         return self.step >= self.steps
 
 
