@@ -63,7 +63,7 @@ class User:
         self.page.set_input_files(field, given)
 
     def sees_progress(self, text):
-        playwright.expect(self.page.locator(".progress")).to_have_text(text)
+        playwright.expect(self.page.locator(".progress")).to_contain_text(text)
 
     def indicator(self, name):
         return self.page.locator(".indicators dl div", has_text=name).locator("dd")

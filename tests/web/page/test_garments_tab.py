@@ -36,7 +36,8 @@ def test_a_batch_marks_each_bad_photo_and_saves_the_rest_at_once(page, user, ser
 
     rows, files = unzipped(user.download(ALL))
     expected = muslin.flatten_outfit(drawn.photo(), size=(768, 1024))[0]
-    assert list(files) == [f"été-{expected.category}.png", f"ÉTÉ-{expected.category}-2.png"]
+    kind = expected.kind.replace(" ", "-")
+    assert list(files) == [f"été-{kind}.png", f"ÉTÉ-{kind}-2.png"]
     assert all(np.array_equal(read_rgb(file), expected.picture) for file in files.values())
     assert [(row["input"], bool(row["output"]), bool(row["error"])) for row in rows] == [
         ("été.png", True, False),

@@ -61,8 +61,9 @@ async function saveMeasurements(all) {
 
 function batch() {
   const all = results();
+  const doubtful = all.filter(({ value }) => value?.line.doubtful).length;
   return h("div.bar.batch",
-    progress(all),
+    progress(all, doubtful && `${doubtful} doubtful`),
     groupingDialog(),
     reportDialog(all),
     shortButton("Download", " measurements", all.every(isDone) && reporting(() => saveMeasurements(all)), { className: "primary" }),

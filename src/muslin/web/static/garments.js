@@ -21,6 +21,7 @@ const [PREVIEW_PX, FULL_SIZE_PX] = [1024, 4096];
 
 const photos = () => state.tabs.garments.pictures;
 const wornAs = (flat) => WORN_AS[flat.category] ?? "top";
+const nameOf = (photo, flat) => `${stem(photo.name)}-${flat.kind.replaceAll(" ", "-")}`;
 
 /** The options of flatten, or what is wrong with the form. */
 function outputOptions() {
@@ -81,8 +82,9 @@ function batch() {
   const isReady = results.every(isDone);
   const saved = results.flatMap(({ photo, value }) => (photo.verdict !== "rejected" && value) || []);
   const rejected = results.filter(({ photo, value }) => value && photo.verdict === "rejected").length;
+  const doubtful = photos().filter((photo) => describe(photo).mark === "doubtful").length;
   return h("div.bar.batch",
-    progress(results, rejected && `${rejected} rejected`),
+    progress(results, doubtful && `${doubtful} doubtful`, rejected && `${rejected} rejected`),
     shortButton("Review", ", least confident first", isReady && (() => review(results))),
     button(`Download ${counted(saved.length, "picture")}`, isReady && reporting(() => saveAll(results)), { className: "primary" }),
   );
@@ -100,12 +102,12 @@ async function saveAll(results) {
   for (const { photo, value: flats = [], error } of results) {
     if (error) rows.push({ input: photo.name, error: sentence(error) });
     for (const { picture, mask, box, ...facts } of flats) {
-      const output = photo.verdict === "rejected" ? null : free(`${stem(photo.name)}-${facts.category}`, ".png");
+      const output = photo.verdict === "rejected" ? null : free(nameOf(photo, facts), ".png");
       if (output) files.push([output, picture]);
       rows.push({ input: photo.name, output, review: photo.verdict, ...facts, note: facts.note && sentence(facts.note) });
     }
   }
-  files.push(["flattened.csv", await table(["input", "output", "review", "category", "confidence", "note", "error"], rows)]);
+  files.push(["flattened.csv", await table(["input", "output", "review", "category", "kind", "confidence", "inpainted", "note", "error"], rows)]);
   download("flattened.zip", await zip(files));
 }
 
@@ -144,7 +146,7 @@ function after(photo, flat) {
   return panel(
     scrolling(name, h("div.frame.flat", image(flat.picture, `${name}, laid flat`), overlay)),
     h(flat.confidence < DOUBTFUL ? "span.doubt" : "span", [name, ...facts].join(", ")),
-    button("Download", () => download(`${stem(photo.name)}-${flat.category}.png`, flat.picture)),
+    button("Download", () => download(`${nameOf(photo, flat)}.png`, flat.picture)),
   );
 }
 
