@@ -8,7 +8,7 @@ import numpy as np
 from muslin.garment.catalogue import catalogue_mask, page_colour
 from muslin.garment.flatten import Layout, flatten_garment
 from muslin.garment.segment.classes import Layer
-from muslin.garment.segment.edges import settled
+from muslin.garment.segment.edges import Palettes, settled
 from muslin.pictures import encode_picture, read_rgb
 
 PAGE = Layout((384, 512))
@@ -20,7 +20,10 @@ def test_an_edge_that_the_segmenter_misplaces_is_settled_by_the_photos_colours()
     true = np.hypot(X - 280, Y - 300)[:600] < 150
     picture = np.where(true[..., None], np.uint8((60, 90, 170)), np.uint8((200, 200, 190)))
     rough = cv2.GaussianBlur(np.roll(true, 4, axis=1).astype(np.float32), (0, 0), 4)
-    assert ((settled(picture, rough, [rough < 0.5]) > 0) != true).sum() < 0.1 * ((rough > 0.5) != true).sum()
+    regions = (rough > 0.5).view(np.uint8)
+    assert (settled(rough, regions, Palettes.of(picture, regions, rough < 0)) != true).sum() < 0.1 * (
+        (rough > 0.5) != true
+    ).sum()
 
 
 def test_no_backdrop_skin_or_hair_is_left_on_the_garment(wearer):

@@ -29,7 +29,9 @@ def test_a_panel_that_is_only_turned_and_stretched_bends_no_lettering(seed):
     rng = np.random.default_rng(seed)
     flat, points, matrix = rng.random((9, 2)), rng.random((50, 2)), rng.normal(0, 90, (2, 2))
     np.testing.assert_allclose(
-        Panel(flat, flat, flat @ matrix + 7).to_photo(points), points @ matrix + 7, atol=0.01
+        Panel(flat, flat, flat @ matrix + 7, np.full(9, 0.01)).to_photo(points),
+        points @ matrix + 7,
+        atol=0.01,
     )
 
 

@@ -17,6 +17,7 @@ from muslin.garment.kinds import GROUPS
 from muslin.garment.migration import finishers_gain, is_version_1, with_tailors_outline
 from muslin.garment.segment import Garment, find_garments
 from muslin.garment.segment.close_up import close_up
+from muslin.garment.segment.find import of_group
 from muslin.garment.segment.segmenter import Point
 from muslin.garment.texture.render import draft, render, shading_gain
 from muslin.garment.warp.landmarks import find_landmarks
@@ -155,7 +156,7 @@ def choose(found: list[Garment], group: str | None) -> Garment:
     """The first garment of that group, provided that it is mostly in view."""
     if not found:
         raise MuslinError("no garment is in view. Use a photo of a dressed person, or of a garment alone.")
-    wanted = [garment for garment in found if group in (None, garment.named.group)]
+    wanted = of_group(found, group)
     if not wanted:
         seen = ", ".join(garment.category for garment in found)
         raise MuslinError(f"no {group} is in view, only: {seen}. Ask for `garment={found[0].named.group}`.")

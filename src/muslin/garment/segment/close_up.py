@@ -1,19 +1,22 @@
 """One garment, seen closely: its picture, its settled mask, and what lies round it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from muslin.garment.segment.classes import Layer
-from muslin.garment.segment.edges import settled
+from muslin.garment.segment.edges import Palettes, settled, skin_hues, trims, without_spills
 from muslin.garment.segment.find import Garment
-from muslin.garment.segment.spill import without_spills
+from muslin.garment.segment.morphology import dilated, eroded
 from muslin.garment.segment.window import Window
 from muslin.garment.warp.masks import Region
 
 _PIXELS = 150_000
 _MARGIN = 1.1
+_SURE = 0.95
+_RING_PX = 5
 # A hole of up to this share of the garment, closed in by cloth on all sides, is a print and no gap.
 _LARGEST_PRINT = 0.012
 
@@ -25,11 +28,31 @@ class CloseUp:
     window: Window
     picture: np.ndarray
     regions: np.ndarray
+    palettes: Palettes
     arms: np.ndarray
 
     @property
     def mask(self) -> np.ndarray:
         return self.regions == Region.GARMENT
+
+    @cached_property
+    def pure(self) -> np.ndarray:
+        """The mask, without the rim in which cloth mixes with its surroundings."""
+        mixed = round(np.clip(0.8 / self.window.scale, 1, 3))
+        body = (self.regions == Region.SKIN) | (self.regions == Region.OCCLUDER)
+        return eroded(self.mask, mixed) & ~dilated(body, mixed + 1)
+
+    @cached_property
+    def extended(self) -> tuple[np.ndarray, np.ndarray]:
+        """A ring round the pure cloth, and a picture in which the nearest cloth's colours carry on over it."""
+        weights, side = self.pure.astype(np.float32), (2 * _RING_PX + 3,) * 2
+        sums = cv2.GaussianBlur(
+            cv2.copyTo(self.picture, self.pure.view(np.uint8)).astype(np.float32), side, 1.2
+        )
+        colours = cv2.divide(
+            sums, cv2.merge([cv2.GaussianBlur(weights, side, 1.2) + 1e-20] * 3), dtype=cv2.CV_8U
+        )
+        return dilated(self.pure, _RING_PX) & ~self.pure, colours
 
 
 def close_up(garment: Garment, pixels: int = _PIXELS) -> CloseUp:
@@ -39,13 +62,15 @@ def close_up(garment: Garment, pixels: int = _PIXELS) -> CloseUp:
     picture = window.cut(figure.photo)
     probability = window.resampled(garment.probability, figure.window)
     others = _likeliest_other(garment, window)
-    surroundings = (others == Region.BACKGROUND, others == Region.SKIN, others > Region.SKIN)
-    regions = _with_garment(
-        others, garment, window, probability, settled(picture, probability, surroundings) > 0
-    )
-    return CloseUp(
-        window, picture, without_spills(picture, regions), window.resampled(figure.arms, figure.window)
-    )
+    rough = np.where(probability > 0.5, np.uint8(Region.GARMENT), others)
+    rough[~window.covered(figure.photo.shape[1::-1])] = Region.OFF_PHOTO
+    skin_hued, other_hued = skin_hues(picture, rough)
+    not_skin = other_hued & (rough == Region.SKIN)
+    palettes, trimmed = Palettes.of(picture, rough, not_skin), trims(not_skin, rough)
+    probability[trimmed], rough[trimmed] = _SURE, Region.GARMENT
+    regions = _with_garment(others, garment, window, probability, settled(probability, rough, palettes))
+    arms = window.resampled(figure.arms, figure.window)
+    return CloseUp(window, picture, without_spills(regions, palettes, skin_hued), palettes, arms)
 
 
 def regions_round(garment: Garment, window: Window) -> np.ndarray:

@@ -1,64 +1,113 @@
-"""Settle a mask's edge at the photo's own resolution, by the colours on either side of it."""
+"""Settle a garment's mask at the photo's own resolution, by the colours of the cloth and of what lies round it."""
 
-from collections.abc import Iterable
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from muslin.garment.segment.morphology import eroded
-from muslin.garment.texture.push_pull import push_pull
-from muslin.pictures import resize
+from muslin.garment.segment.morphology import dilated, eroded, joined, thin_parts
+from muslin.garment.warp.masks import Region
 
-# Colour models vary slowly, so they are estimated on a picture this many times smaller.
-_COARSE = 4
-_SURE = 0.9
-# In grey levels: a camera's noise, which even the plainest backdrop has.
-_NOISE = 4.0
-# In grey levels: a colour that is further than this from a model's is no evidence for it at all.
-_UNLIKE = 70
-# The most that colour may move the segmenter's log-odds: anywhere, and more near the edge, which it places
-# only to within a few pixels. Far inside, a patch of skin's or the backdrop's colour is a print.
-_MOST_EVIDENCE, _MOST_AT_THE_EDGE, _EDGE_CELLS = 2.5, 7.0, 5
+_LEVELS = 28
+# As a share of a region's pixels: a colour that is rarer than this says nothing.
+_RARE = 4e-4
+# In the close-up's pixels: how far the segmenter may misplace an edge, and the widest strand of hair.
+_DOUBT_PX, _STRAND_PX = 9, 5
+# The most that colour may move the segmenter's log-odds near an edge. Further in, a patch of skin's or the
+# backdrop's colour is a print.
+_MOST_EVIDENCE = 6.0
+# The log-odds past which a colour belongs to another region, whatever the segmenter says.
+_TELLING = 2.5
+# In logarithms of the channels: the least step in hue that is not skin, also in the skin's own spreads, and
+# the depth of a shadow.
+_HUE_STEP, _HUE_SPREADS, _SHADOW = (0.14, 0.24), 3.0, 0.6
+# Skin of any tone is redder than it is green.
+_LEAST_RED = 0.08
+_SURROUNDINGS = (Region.BACKGROUND, Region.SKIN, Region.OCCLUDER, Region.OTHER_CLOTHES)
 
 
-def settled(picture: np.ndarray, probability: np.ndarray, surroundings: Iterable[np.ndarray]) -> np.ndarray:
-    """The log-odds that each pixel is cloth, from an RGB picture and the segmenter's probability over it.
+@dataclass(frozen=True)
+class Palettes:
+    """How common each pixel's colour is in the garment and round it, as in GrabCut (Rother et al., 2004).
 
-    `surroundings` are masks of what else is there, such as the backdrop and the skin. The cloth and each of
-    those has a local mean colour and spread. Their likelihoods are Cauchy with a floor, so a trim that
-    looks like none of them leaves the segmenter's verdict as it is.
+    A trim that looks like none of them gives no evidence either way.
     """
-    size = picture.shape[1::-1]
-    small = (max(size[0] // _COARSE, 1), max(size[1] // _COARSE, 1))
-    colours, prior = picture.astype(np.float32), resize(probability, small)
-    squares = cv2.transform(colours * colours, np.ones((1, 3), np.float32))
-    moments = np.dstack([resize(colours, small), resize(squares, small)])
-    odds = cv2.log((probability + 1e-3) / (1 + 1e-3 - probability))
-    cloth = eroded(prior > _SURE, 1)
-    others = [
-        eroded((resize(mask.view(np.uint8), small) > 0) & (prior < 1 - _SURE), 1) for mask in surroundings
-    ]
-    if not cloth.any() or not any(other.any() for other in others):
-        return odds
-    inside = _log_likelihood(colours, moments, cloth)
-    outside = np.max([_log_likelihood(colours, moments, other) for other in others if other.any()], axis=0)
-    edge = cv2.morphologyEx(
-        (prior > 0.5).view(np.uint8), cv2.MORPH_GRADIENT, np.ones((_EDGE_CELLS,) * 2, np.uint8)
-    )
-    most = cv2.resize(np.where(edge, _MOST_AT_THE_EDGE, _MOST_EVIDENCE).astype(np.float32), size)
-    return odds + cv2.GaussianBlur((inside - outside).clip(-most, most), (3, 3), 0.7)
+
+    log_shares: dict[Region, np.ndarray]
+
+    @classmethod
+    def of(cls, picture: np.ndarray, regions: np.ndarray, left_out: np.ndarray) -> "Palettes":
+        """From an RGB picture and the segmenter's regions, away from the garment's doubtful edge."""
+        mask = regions == Region.GARMENT
+        core, clear = eroded(mask, _DOUBT_PX), ~dilated(mask, _DOUBT_PX // 2) & ~left_out
+        samples = {region: clear & eroded(regions == region, 2) for region in _SURROUNDINGS}
+        samples[Region.GARMENT] = core if core.sum() > 0.2 * mask.sum() else mask
+        red, green, blue = cv2.split(cv2.LUT(picture, (np.arange(256) * _LEVELS >> 8).astype(np.uint8)))
+        colours = (red.astype(np.intp) * _LEVELS + green) * _LEVELS + blue
+        return cls({region: _log_shares(colours[sample]).take(colours) for region, sample in samples.items()})
+
+    def against(self, region: Region) -> np.ndarray:
+        """The log-odds, by colour alone, that each pixel shows that region rather than the garment."""
+        return self.log_shares[region] - self.log_shares[Region.GARMENT]
+
+    @property
+    def foreign(self) -> np.ndarray:
+        """The pixels whose colour is not found deep inside the garment."""
+        return self.log_shares[Region.GARMENT] < np.log(2 * _RARE)
+
+    def resembles(self, region: Region) -> np.ndarray:
+        return self.against(region) > _TELLING
 
 
-def _log_likelihood(colours: np.ndarray, moments: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Of each pixel's colour, under the nearest of the `known` cells. It fades with their distance."""
-    local = push_pull(moments, known)
-    mean = np.ascontiguousarray(local[..., :3])
-    variance = (local[..., 3] - (mean * mean).sum(axis=2)).clip(0) + 3 * _NOISE**2
-    far = (cv2.distanceTransform((~known).view(np.uint8), cv2.DIST_L2, 3) / _EDGE_CELLS - 1).clip(0, 4)
-    mean, variance, level = (
-        cv2.resize(m, colours.shape[1::-1]) for m in (mean, variance, np.log(variance) / 2 - far)
-    )
-    distance = cv2.transform(cv2.pow(colours - mean, 2), np.ones((1, 3), np.float32))
-    return np.maximum(
-        level - 2 * cv2.log(variance + distance), np.float32(np.log(_NOISE) - 4 * np.log(_UNLIKE))
-    )
+def skin_hues(picture: np.ndarray, regions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The pixels that have this wearer's skin's hue in any light, and those that plainly have another."""
+    skin = regions == Region.SKIN
+    if not skin.any():
+        return skin, skin
+    logs = cv2.LUT(picture, np.log(np.arange(256, dtype=np.float32) + 12))
+    red, green, light = cv2.split(cv2.transform(logs, np.array([(1, -1, 0), (0, 1, -1), (1 / 3,) * 3])))
+    distances = cv2.magnitude(red - np.median(red[skin]), green - np.median(green[skin]))
+    near = distances < np.clip(_HUE_SPREADS * np.median(distances[skin]), *_HUE_STEP)
+    return near & (red > _LEAST_RED), ~near & (light > np.median(light[skin]) - _SHADOW)
+
+
+def trims(not_skin: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    """Neckbands and cuffs in another colour. Unlike a necklace, they are wide and lie against the garment."""
+    mask = regions == Region.GARMENT
+    beside = dilated((regions == Region.BACKGROUND) | (regions == Region.OCCLUDER), 2)
+    wide = dilated(eroded(not_skin & ~beside | mask, 2), 2) & not_skin
+    return joined(wide & dilated(mask, 2 * _DOUBT_PX), mask)
+
+
+def settled(probability: np.ndarray, regions: np.ndarray, palettes: Palettes) -> np.ndarray:
+    """The garment's mask, from the segmenter's probability of it and its regions."""
+    against = np.full(regions.shape, -_MOST_EVIDENCE, np.float32)
+    beside = np.zeros(regions.shape, bool)
+    for region in _SURROUNDINGS:
+        # A white neckband is not backdrop, because no backdrop lies next to it.
+        near = dilated(regions == region, _DOUBT_PX)
+        np.maximum(against, palettes.against(region), against, where=near)
+        beside |= near
+    against = against.clip(max=_MOST_EVIDENCE) * (beside & dilated(regions == Region.GARMENT, _DOUBT_PX))
+    return cv2.log((probability + 1e-3) / (1 + 1e-3 - probability)) > cv2.GaussianBlur(against, (5, 5), 1)
+
+
+def without_spills(regions: np.ndarray, palettes: Palettes, skin_hued: np.ndarray) -> np.ndarray:
+    """The regions, with skin and strands of hair followed on into the garment's mask.
+
+    Only what joins its region counts, so a print in skin's own tone stays.
+    """
+    corrected = regions.copy()
+    skin = palettes.resembles(Region.SKIN) | skin_hued & palettes.foreign
+    # Anything wider than a strand may be a trim of the hair's colour.
+    hair = thin_parts(palettes.resembles(Region.OCCLUDER) & (regions == Region.GARMENT), _STRAND_PX)
+    for region, alike in ((Region.SKIN, skin), (Region.OCCLUDER, hair)):
+        corrected[joined(alike & (regions == Region.GARMENT), regions == region)] = region
+    return corrected
+
+
+def _log_shares(colours: np.ndarray) -> np.ndarray:
+    """For each numbered colour, the logarithm of the share of those pixels that are near it."""
+    shares = np.bincount(colours, minlength=_LEVELS**3).reshape((_LEVELS,) * 3) / max(len(colours), 1)
+    near = np.eye(_LEVELS) + 0.3 * (np.eye(_LEVELS, k=1) + np.eye(_LEVELS, k=-1))
+    return np.log(near @ np.tensordot(near, shares, 1) @ near + _RARE, dtype=np.float32).ravel()

@@ -1,6 +1,6 @@
 """Which garments a photo shows, what each is called, and which of them the photo is about."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -19,9 +19,12 @@ _LEAST_CERTAINTY = 0.6
 # A stray patch of a layer, as a share of the layer's largest.
 _STRAY = 0.04
 _LEAST_IN_VIEW = 0.6
+# The probability at which a user's word for a garment is believed over the segmenter's.
+_PLAUSIBLE = 0.12
 # Where a whole outfit is in view, the picture is most often about its outermost top.
 _LEANING = {Layer.UPPER: 1.0, Layer.INNER: 0.4, Layer.LOWER: 0.3}
 _CATEGORY_OF_KIND = np.array([[kind.category == category for category in CATEGORIES] for kind in KINDS])
+_SAME_NAME = np.array([[kind.name == other.name for other in KINDS] for kind in KINDS])
 _IS_BOTTOM = np.array([kind.group == "bottom" for kind in KINDS])
 _IS_DRESS = np.array([kind.group == "dress" for kind in KINDS])
 
@@ -31,6 +34,8 @@ class Garment:
     figure: Segmentation
     layers: tuple[Layer, ...]
     """The layers that are this garment, the largest first."""
+    said_to_be: str | None = None
+    """Its group, where the user's word has settled the segmenter's doubt."""
 
     @cached_property
     def probability(self) -> np.ndarray:
@@ -65,13 +70,14 @@ class Garment:
         possible = (
             (self.layers[0] is Layer.LOWER) == _IS_BOTTOM if self.worn and len(self.layers) == 1 else True
         )
+        possible = possible & np.array([self.said_to_be in (None, kind.group) for kind in KINDS])
         return softmax(np.where(possible, self._pooled(self.figure.garments)[:-1], -np.inf))
 
     @cached_property
     def named(self) -> Kind:
         """The likeliest kind within the likeliest category."""
         category = (self.kinds @ _CATEGORY_OF_KIND).argmax()
-        return KINDS[int((self.kinds * _CATEGORY_OF_KIND[:, category]).argmax())]
+        return KINDS[int((self.kinds @ _SAME_NAME * _CATEGORY_OF_KIND[:, category]).argmax())]
 
     @property
     def name_certainty(self) -> float:
@@ -154,6 +160,16 @@ def find_garments(photo: np.ndarray, model: ModelSource = None, at: Point | None
             found, key=lambda garment: np.hypot(*(np.argwhere(garment.probability > 0.5) - point).T).min()
         )
     return sorted(found, key=lambda g: (not g.mostly_in_view, -g.area * g.in_view**4 * _LEANING[g.layers[0]]))
+
+
+def of_group(found: list[Garment], group: str | None) -> list[Garment]:
+    """Those of that group, or else what may well be one: a long top for a dress, or a top with its skirt."""
+    if wanted := [garment for garment in found if group in (None, garment.named.group)]:
+        return wanted
+    lower = [garment for garment in found if garment.layers == (Layer.LOWER,)] if group == "dress" else []
+    pairs = [replace(g, layers=(*g.layers, Layer.LOWER)) for g in found if lower and g is not lower[0]]
+    in_group = np.array([kind.group == group for kind in KINDS])
+    return [replace(g, said_to_be=group) for g in (*pairs, *found) if g.kinds[in_group].sum() > _PLAUSIBLE]
 
 
 def _joined(largest_first: list[Garment], least: float) -> list[Garment]:

@@ -10,3 +10,14 @@ def dilated(mask: np.ndarray, pixels: int) -> np.ndarray:
 
 def eroded(mask: np.ndarray, pixels: int) -> np.ndarray:
     return ~dilated(~mask, pixels)
+
+
+def thin_parts(mask: np.ndarray, width: int) -> np.ndarray:
+    """What is left when all that is at least that many pixels wide is taken away."""
+    return mask & ~dilated(eroded(mask, width // 2), width // 2 + 1)
+
+
+def joined(patches: np.ndarray, to: np.ndarray) -> np.ndarray:
+    """Those of the patches that touch another mask."""
+    count, numbers = cv2.connectedComponents(dilated(patches, 1).view(np.uint8))
+    return patches & (np.bincount(numbers[dilated(to, 1)], minlength=count) > 0).take(numbers.astype(int))

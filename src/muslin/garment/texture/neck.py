@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from muslin.garment.segment.close_up import CloseUp
+from muslin.garment.segment.morphology import joined
 from muslin.garment.texture.page import Page
 from muslin.garment.texture.sample import warped
 from muslin.garment.warp.masks import Region
@@ -25,7 +26,9 @@ def neck_opening(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
     depth = cv2.distanceTransform(regressed, cv2.DIST_L2, 3) - cv2.distanceTransform(
         1 - regressed, cv2.DIST_L2, 3
     )
-    evidence = _IS_OPEN[warped(pattern, page, seen.window, lambda _: seen.regions, cv2.INTER_NEAREST)]
+    beneath = joined(seen.palettes.resembles(Region.OTHER_CLOTHES), seen.regions == Region.OTHER_CLOTHES)
+    regions = np.where(beneath, np.uint8(Region.OTHER_CLOTHES), seen.regions)
+    evidence = _IS_OPEN[warped(pattern, page, seen.window, lambda _: regions, cv2.INTER_NEAREST)]
     evidence = np.where(evidence == 0, evidence[:, ::-1], evidence)
     # The wearer's neck hides the back, and bare shoulders lie beside it, so the photo speaks only of the
     # front.
@@ -36,9 +39,7 @@ def neck_opening(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
     field = np.where(behind, (depth / 2).clip(-1, 1), (depth / (_REACH * height)).clip(-2, 2) + evidence)
     field = cv2.GaussianBlur(field.clip(-1, 1).astype(np.float32), (0, 0), _SMOOTHING * height + 0.5)
     # Only what joins the regressed opening is part of it.
-    _, patches = cv2.connectedComponents((field > 0).view(np.uint8))
-    joined = np.bincount(patches[regressed > 0], minlength=patches.max() + 1) > 0
-    return np.where(joined.take(patches.astype(int)) | (field < 0), field, -0.2).astype(np.float32)
+    return np.where(joined(field > 0, regressed > 0) | (field < 0), field, -0.2).astype(np.float32)
 
 
 def neckband(
@@ -49,7 +50,7 @@ def neckband(
     None unless it is of one colour.
     """
     distance = cv2.distanceTransform((opening <= 0).view(np.uint8), cv2.DIST_L2, 3)
-    band = (distance > 0) & (distance < _BAND * len(picture))
+    band = (distance > 0) & (distance < 0.6 * _BAND * len(picture))
     colours = picture[band & known]
     if len(colours) < 0.1 * band.sum() + 1:
         return None
@@ -59,6 +60,5 @@ def neckband(
     above = np.arange(len(picture))[:, None] < np.where(
         (opening > 0).any(axis=0), (opening > 0).argmax(axis=0) + 2, 0
     )
-    return cv2.blur(
-        (above & (distance < 1.5 * _BAND * len(picture)) & ~known).astype(np.float32), (3, 3)
-    ), colour
+    hidden = (distance < np.where(above, 1.5, 1) * _BAND * len(picture)) & ~known
+    return cv2.blur(hidden.astype(np.float32), (3, 3)), colour

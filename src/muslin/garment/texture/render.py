@@ -18,7 +18,7 @@ from muslin.model import Model
 # and on a sleeve beside the trunk.
 _EDGE_SHADOW, _SLEEVE_SHADOW = 0.16, 0.3
 # Inside the neck: the light that is left, the share of it that has bounced, and how much of a print shows.
-_INSIDE_LIGHT, _SECOND_BOUNCE, _SHOW_THROUGH = 0.88, 0.25, 0.4
+_INSIDE_LIGHT, _SECOND_BOUNCE, _SHOW_THROUGH = 0.88, 0.25, 0.2
 # A corner's radius, as a share of the page's height.
 _CORNER = 0.005
 

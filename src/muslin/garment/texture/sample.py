@@ -6,18 +6,16 @@ import cv2
 import numpy as np
 
 from muslin.garment.segment.close_up import CloseUp
-from muslin.garment.segment.morphology import dilated
-from muslin.garment.segment.spill import resembles
+from muslin.garment.segment.morphology import dilated, eroded, thin_parts
 from muslin.garment.segment.window import Window
 from muslin.garment.texture.page import Page
 from muslin.garment.warp.masks import Region
 from muslin.garment.warp.panels import Panel, Pattern, worn_mask
 
-# In the close-up's pixels: the rim that mixes cloth with its surroundings; the wider one round hair and
-# hands, which shed strands and shadows; and the shadow of a sleeve that lies across the trunk.
-_MIXED_PX, _STRANDS_PX, _SLEEVE_SHADOW_PX = 1, 3, 4
-# The width within which a gap is looked for.
-_GAP_PX = 26
+# In the close-up's pixels: the rim round hair, which sheds strands; the shadow of a hand or a sleeve that
+# lies on the cloth; the gathers above a waistband; and the width within which a gap is looked for.
+_STRANDS_PX, _SHADOW_PX, _TUCK_PX, _GAP_PX = 3, 4, 9, 20
+_SLIVER_PX = 7
 
 
 def warped(
@@ -46,25 +44,30 @@ def sampled(pattern: Pattern, page: Page, photo: np.ndarray, seen: CloseUp) -> n
     scale = max(1 / page.scale / 1.2, 1)
     width, height = np.ceil(np.multiply(seen.window.size, seen.window.scale / scale)).astype(int)
     window = Window(round(seen.window.left), round(seen.window.top), scale, (width, height))
-    view = window.cut(photo)
+    view, (ring, colours) = window.cut(photo), seen.extended
+    in_ring = window.resampled(ring.view(np.uint8) * np.uint8(255), seen.window) > 64
+    cv2.copyTo(window.resampled(colours, seen.window), in_ring.view(np.uint8), view)
     return warped(pattern, page, window, lambda _: view, cv2.INTER_CUBIC)
 
 
 def visible(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
     """Which of the page's pixels show their own panel's cloth, with no occluder in front."""
-    occluders = np.isin(seen.regions, (Region.OCCLUDER, Region.SKIN))
-    hair = dilated(seen.regions == Region.OCCLUDER, _STRANDS_PX)
-    cloth = ~dilated(~seen.mask, _MIXED_PX) & ~hair & ~dilated(occluders, _MIXED_PX + 1)
-    cloth &= ~dilated(_slivers(pattern, seen), _MIXED_PX + 1)
+    cloth = (seen.pure | seen.extended[0]) & ~dilated(seen.regions == Region.OCCLUDER, _STRANDS_PX)
+    slivers = _slivers(pattern, seen)
+    cloth &= ~dilated(slivers, 2) & ~(dilated(slivers, _SLIVER_PX) & ~seen.pure)
+    # A hand in front is hidden cloth, however small. Skin past the garment's edge is not.
+    inside = eroded(worn_mask(pattern.panels, seen), _TUCK_PX)
+    cloth &= ~dilated(inside & (seen.regions == Region.SKIN) & ~_above(pattern, seen), _SHADOW_PX)
+    # Cloth that is tucked in, or that lies under a top's hem, is gathered and in shadow before it vanishes.
+    body = eroded(worn_mask([panel for panel in pattern.panels if not panel.sleeve], seen), _TUCK_PX // 2)
+    cloth &= ~dilated(body & (seen.regions == Region.OTHER_CLOTHES) & ~_above(pattern, seen), _TUCK_PX)
     sleeves = [panel for panel in pattern.panels if panel.sleeve and not panel.copied]
     trunk = cloth
     if sleeves:
         # The armhole is a seam, and the sleeve hides nothing of the trunk there.
         shoulders = max(seen.window.to_view(panel.worn[-4:])[:, 1].max() for panel in sleeves)
-        in_front = dilated(worn_mask(sleeves, seen), _SLEEVE_SHADOW_PX) & dilated(
-            seen.arms > 0.3, 2 * _SLEEVE_SHADOW_PX
-        )
-        in_front |= dilated(seen.arms > 0.6, _SLEEVE_SHADOW_PX)
+        in_front = dilated(worn_mask(sleeves, seen), _SHADOW_PX) & dilated(seen.arms > 0.3, 2 * _SHADOW_PX)
+        in_front |= dilated((seen.arms > 0.55) & eroded(seen.mask, _SHADOW_PX), 2 * _SHADOW_PX)
         in_front[: max(round(shoulders), 0)] = False
         trunk = cloth & ~in_front
     masks = {True: cloth.view(np.uint8) * np.uint8(255), False: trunk.view(np.uint8) * np.uint8(255)}
@@ -72,7 +75,16 @@ def visible(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
 
 
 def _slivers(pattern: Pattern, seen: CloseUp) -> np.ndarray:
-    """Backdrop that shows through a gap too narrow for the segmenter."""
+    """Backdrop or skin that shows through a gap too narrow for the segmenter."""
     lines = [seen.window.to_view(line).round().astype(np.int32) for line in pattern.gaps]
     near = cv2.polylines(np.zeros_like(seen.regions), lines, False, 1, _GAP_PX) > 0
-    return near & resembles(seen.picture, seen.regions, Region.BACKGROUND)
+    odd = thin_parts(seen.mask & seen.palettes.foreign, _SLIVER_PX)
+    return near & seen.mask & (seen.palettes.resembles(Region.BACKGROUND) | odd)
+
+
+def _above(pattern: Pattern, seen: CloseUp) -> np.ndarray:
+    """The upper half of a top, where other clothes show through the neck and hide nothing."""
+    rows = np.flatnonzero(seen.mask.any(axis=1))
+    return np.arange(len(seen.mask))[:, None] < (
+        np.median(rows) if pattern.opening is not None and len(rows) else 0
+    )

@@ -14,9 +14,10 @@ from muslin.garment.warp.masks import Region
 from muslin.garment.warp.snap import snapped
 from muslin.garment.warp.template import Run, curve, mirrored, outline
 
-# A thin-plate spline's resistance to bending, for points that span about one unit. It keeps lettering
-# straight.
-_STIFFNESS = 0.004
+# How readily the spline misses a control point rather than bend, for points that span about one unit: one on
+# an edge that the photo shows, one that is only regressed, and one on the middle of a closed front, which
+# masks hardly show. Slack keeps lettering and zips straight.
+_SLACK_SEEN, _SLACK_REGRESSED, _SLACK_FRONT = 0.004, 0.03, 0.6
 # Fronts that lie further apart than this share of the chest's width are open, and are drawn shut.
 _OPEN = 0.1
 # A sleeve that shows less than this share of itself is copied from the other one.
@@ -24,6 +25,7 @@ _LEAST_SLEEVE_SEEN = 0.45
 _EVERY = 4
 """One in this many of a curve's points is a control point."""
 
+_UP_THE_FRONT = template.CENTRE_FRONT[::-1]
 _BARE = (Region.BACKGROUND, Region.SKIN, Region.OTHER_CLOTHES)
 _SILHOUETTE = (Region.BACKGROUND,)
 # What lies beyond each run where the photo shows the garment's true edge. An arm may hide a side seam.
@@ -50,6 +52,8 @@ class Panel:
     """Control points in the flat frame ..."""
     worn: np.ndarray
     """... and where each lies in the upright photo."""
+    slack: np.ndarray
+    """For each control point, the spline's regularisation."""
     sleeve: bool = False
     copied: bool = False
     """True where it shows the other side's cloth, because its own is hidden."""
@@ -66,7 +70,7 @@ class Panel:
     def _weights(self) -> np.ndarray:
         count, rows = len(self.flat), self._basis(self.flat).astype(float)
         system = np.vstack([rows, np.hstack([rows[:, count:].T, np.zeros((3, 3))])])
-        system += np.diag([_STIFFNESS] * count + [-1e-9] * 3)
+        system += np.diag(np.append(self.slack, [-1e-9] * 3))
         return np.linalg.solve(system, np.vstack([self.worn, np.zeros((3, 2))]))
 
     def to_photo(self, flat_points: np.ndarray) -> np.ndarray:
@@ -79,10 +83,7 @@ class Pattern:
     panels: tuple[Panel, ...]
     """Later ones lie over earlier ones."""
     gaps: list[np.ndarray]
-    """Lines in the upright photo along which the backdrop may show through.
-
-    Under the arms, or between the legs.
-    """
+    """Lines in the upright photo along which the backdrop may show: under the arms, or between the legs."""
     opening: np.ndarray | None = None
     """The neck's opening in the flat frame, through which the inside of the back shows."""
 
@@ -106,11 +107,13 @@ def cut_pattern(marks: Landmarks, seen: CloseUp, kind: Kind) -> Pattern:
         return Pattern(tuple(legs), _worn_lines(marks, template.INSEAM))
     gap = np.hypot(*np.diff(marks.worn[:, list(template.CENTRE_FRONT[1:])], axis=0)[0].T).mean()
     is_open = gap > _OPEN * 2 * marks.flat[template.ARMPIT, 0]
-    beyond = _BEYOND | {template.CENTRE_FRONT[::-1]: _BARE if is_open else ()}
+    beyond = _BEYOND | {_UP_THE_FRONT: _BARE if is_open else ()}
     if not marks.sleeved:
         beyond |= {template.ARMHOLE: _BARE, template.SIDE: (Region.BACKGROUND, Region.SKIN)}
     fronts = _halves(marks, seen, template.TRUNK, beyond, template.FRONT_NECKLINE[1:])
-    opening = outline(marks.flat, template.OPENING)
+    middle, side = marks.flat[list(template.BACK_OPENING)]
+    back = curve(np.array([middle, middle + (side - middle) * (0.55, 0.3), side]))
+    opening = np.vstack([back, outline(marks.flat, (template.FRONT_NECKLINE,))])
     panels = (*(_sleeves(marks, seen) if marks.sleeved else ()), *(fronts if is_open else [_whole(fronts)]))
     gaps = _worn_lines(marks, template.SIDE, *[template.UNDERARM] * marks.sleeved)
     return Pattern(panels, gaps, np.vstack([opening, mirrored(opening[::-1])]))
@@ -132,13 +135,18 @@ def _halves(
     panels = []
     for side, half in zip((-1, 1), marks.worn, strict=True):
         # The runs go clockwise round the right half, and so anticlockwise round the left.
-        lines = [snapped(curve(half[list(run)]), side, seen, beyond.get(run, ())) for run in runs]
+        snaps = (snapped(curve(half[list(run)]), side, seen, beyond.get(run, ())) for run in runs)
+        lines, found = zip(*snaps, strict=True)
+        slacks = [_SLACK_REGRESSED * (_SLACK_SEEN / _SLACK_REGRESSED) ** share[:-1:_EVERY] for share in found]
+        if runs[-1] == _UP_THE_FRONT and not beyond[_UP_THE_FRONT]:
+            slacks[-1][1:] = _SLACK_FRONT
+        slack = np.concatenate([*slacks, [_SLACK_REGRESSED] * len(inner)])
         for index, run in enumerate(runs):
             # A corner moves with both of its edges.
             if runs[index - 1][-1] == run[0]:
                 lines[index][0] += lines[index - 1][-1] - half[run[0]]
         worn = np.vstack([*(line[:-1:_EVERY] for line in lines), half[list(inner)]])
-        panels.append(Panel(outline(marks.flat, runs) * (side, 1), flat * (side, 1), worn))
+        panels.append(Panel(outline(marks.flat, runs) * (side, 1), flat * (side, 1), worn, slack))
     return panels
 
 
@@ -150,11 +158,14 @@ def _whole(halves: list[Panel]) -> Panel:
         np.vstack([edge, mirrored(edge[::-1])]),
         np.vstack([left.flat, right.flat]),
         np.vstack([left.worn, right.worn]),
+        np.append(left.slack, right.slack),
     )
 
 
 def _sleeves(marks: Landmarks, seen: CloseUp) -> list[Panel]:
-    sleeves = [replace(panel, sleeve=True) for panel in _halves(marks, seen, template.SLEEVE, _BEYOND)]
+    # An arm bends, so a sleeve follows all of its points.
+    halves = _halves(marks, seen, template.SLEEVE, _BEYOND)
+    sleeves = [replace(panel, sleeve=True, slack=np.minimum(panel.slack, _SLACK_SEEN)) for panel in halves]
     shown = [
         (seen.mask & worn).sum() / max(worn.sum(), 1) for worn in (worn_mask([s], seen) for s in sleeves)
     ]

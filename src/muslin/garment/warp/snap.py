@@ -8,19 +8,22 @@ from muslin.garment.warp.masks import Region
 
 # In the close-up's pixels: how far an edge is looked for, and how far inside it the line comes to lie, clear
 # of the pixels that mix cloth with backdrop.
-_REACH_PX, _INSET_PX = 16, 3.5
+_REACH_PX, _INSET_PX = 16, 2.0
 # Shifts are averaged along the line over this distance, which irons out the silhouette's folds.
 _SMOOTHING_PX = 14.0
 
 
-def snapped(line: np.ndarray, turning: int, seen: CloseUp, beyond: tuple[Region, ...]) -> np.ndarray:
+def snapped(
+    line: np.ndarray, turning: int, seen: CloseUp, beyond: tuple[Region, ...]
+) -> tuple[np.ndarray, np.ndarray]:
     """A line in photo pixels, shifted along its normals to where the garment meets a region of `beyond`.
 
     `turning` is 1 where the line runs clockwise round the cloth, and -1 where it runs the other way.
+    With the line comes, for each point, the share of its neighbours that found an edge.
     """
     points = seen.window.to_view(line)
     if not beyond:
-        return line
+        return line, np.zeros(len(line))
     tangents = np.gradient(points, axis=0)
     lengths = np.hypot(*tangents.T).clip(1e-6)
     outwards = turning * tangents[:, ::-1] * (1, -1) / lengths[:, None]
@@ -37,4 +40,4 @@ def snapped(line: np.ndarray, turning: int, seen: CloseUp, beyond: tuple[Region,
     weights = np.exp(-0.5 * ((along[:, None] - along) / _SMOOTHING_PX) ** 2)
     found = weights * crossings.any(axis=1)
     smooth = found @ shifts / (found.sum(axis=1) + 0.05 * weights.sum(axis=1))
-    return seen.window.to_photo(points + smooth[:, None] * outwards)
+    return seen.window.to_photo(points + smooth[:, None] * outwards), found.sum(axis=1) / weights.sum(axis=1)

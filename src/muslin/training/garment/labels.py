@@ -25,11 +25,21 @@ _USUAL = {
     "skirt": 2.5,
     "trousers": 2,
     "jeans": 2,
-    "shirt": 1.5,
-    "jacket": 1.5,
+    "shirt": 2.5,
+    "jacket": 1.2,
+    "hoodie": 1.8,
     "tank top": 1.5,
 }
-_UNUSUAL = {"jumpsuit": 0.15, "waistcoat": 0.4, "bra": 0.5, "cardigan": 0.6, "shorts": 0.7, "leggings": 0.7}
+_UNUSUAL = {
+    "jumpsuit": 0.15,
+    "waistcoat": 0.4,
+    "bra": 0.5,
+    "cardigan": 0.4,
+    "coat": 0.7,
+    "blazer": 0.7,
+    "shorts": 0.7,
+    "leggings": 0.7,
+}
 STOCK = np.array([(_USUAL | _UNUSUAL).get(kind.name, 1) for kind in KINDS], np.float32)
 """About how much of a shop's stock each of KINDS makes up, in relation to the others."""
 

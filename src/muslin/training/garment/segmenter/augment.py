@@ -8,6 +8,7 @@ import numpy as np
 
 from muslin.garment.kinds import KINDS
 from muslin.garment.segment.classes import CLOTHES, Keypoint, Layer, Scene
+from muslin.garment.segment.morphology import dilated
 from muslin.garment.segment.window import PADDING, Window
 from muslin.pictures import resize
 from muslin.training.garment.labels import Labelled
@@ -90,12 +91,15 @@ class Augmenter:
         view = framed(entry, size[::-1] if quarter_turns % 2 else size, rng)
         if view.scene is Scene.WORN:
             view = self._other_skin(view, rng)
-            view = self._redressed(view, rng) if rng.random() < 0.35 else view
+            view = self._redressed(view, rng) if rng.random() < 0.45 else view
             view = _bared(view, rng) if rng.random() < 0.42 else view
         elif view.kinds and rng.random() < 0.2:
             view = _on_a_hanger(view, rng)
-        for layer in CLOTHES:
-            view = self._other_cloth(view, view.layers == layer, rng)
+        if Layer.LOWER in view.kinds and view.scene is Scene.WORN and rng.random() < 0.22:
+            view = _matching(view, rng)
+        else:
+            for layer in CLOTHES:
+                view = self._other_cloth(view, view.layers == layer, rng)
         view = self._elsewhere(view, rng) if rng.random() < 0.5 else view
         view = trimmed(view, rng) if rng.random() < 0.45 else view
         return _finished(turned(view, quarter_turns) if quarter_turns else view, rng)
@@ -178,8 +182,9 @@ class Augmenter:
             picture = with_other_hues(picture, rng)
         elif choice < 0.4 * chance:
             picture = dyed(picture, mask, random_colour(rng), rng.uniform(0.4, 1))
-        if rng.random() < 0.14:
-            picture = blend(picture, dyed(picture, mask, random_colour(rng), 0.6), _trim(mask, rng))
+        if rng.random() < 0.28:
+            trim = _trim(mask, view.layers == Layer.SKIN, rng)
+            picture = blend(picture, dyed(picture, mask, random_colour(rng), 0.6), trim)
         if rng.random() < 0.12:
             panels = view.arms > 0 if rng.random() < 0.4 and view.keypoints.any() else stripes(view.size, rng)
             picture = blend(picture, dyed(picture, mask, random_colour(rng), 0.6), panels)
@@ -215,9 +220,9 @@ class Augmenter:
         laid = Window(
             x + wide / 2 - (left + width / 2) / scale, neck - shoulders / scale, 1 / scale, view.size
         )
-        new = viewed(entry, laid)
+        new = _hood_down(viewed(entry, laid), shoulders, rng)
         cloth = new.layers > 0
-        if (old & ~cloth).sum() > 0.3 * old.sum() or high * scale > 1.4 * height:
+        if (old & ~cloth).sum() > 0.2 * old.sum() or high * scale > 1.4 * height:
             return view
         # The head, the neck and the hands stay in front.
         front = np.zeros_like(view.layers)
@@ -240,8 +245,26 @@ class Augmenter:
         )
 
 
-def _trim(mask: np.ndarray, rng: Random) -> np.ndarray:
-    """A band along the top of a garment, as a waistband is, or along its bottom or its sides."""
+def _hood_down(view: View, shoulders: float, rng: Random) -> View:
+    """A hood that lay flat above the shoulders, bunched up on them as it is worn."""
+    rows = np.arange(view.size[1])
+    sources = np.where(rows < shoulders, shoulders - (shoulders - rows) * rng.uniform(1.3, 3), rows)
+    layers = view.layers[sources.clip(0).astype(int)] * (sources >= 0)[:, None]
+    return replace(view, picture=view.picture[sources.clip(0).astype(int)], layers=layers)
+
+
+def _matching(view: View, rng: Random) -> View:
+    """The whole outfit in one colour, as a suit or a tracksuit is, so that only the cut tells its pieces apart."""
+    colour, picture = random_colour(rng), view.picture
+    for mask in (view.layers == layer for layer in CLOTHES):
+        picture = blend(picture, dyed(view.picture, mask, colour, rng.uniform(0.5, 0.9)), mask)
+    return replace(view, picture=picture)
+
+
+def _trim(mask: np.ndarray, skin: np.ndarray, rng: Random) -> np.ndarray:
+    """Bands round a garment's neck and cuffs, or along its top, as a waistband is, its bottom or its sides."""
+    if rng.random() < 0.6:
+        return dilated(skin, max(round(box_of(mask)[2] * rng.uniform(0.025, 0.07)), 1))
     width = max(round(box_of(mask)[2] * rng.uniform(0.03, 0.16)), 1)
     moves = [[(width, 0)], [(width, 0)], [(-width, 0)], [(0, width // 2), (0, -width // 2)]][rng.integers(4)]
     return ~np.all([np.roll(mask, move, (0, 1)) for move in moves], axis=0)
