@@ -1,6 +1,6 @@
 """Flatten 60 unpicked photos for judging at full size, and hold the confidence against the verdicts on them.
 
-They are evenly spaced: 20 each from the shop's styles, the retailers' reported half and the street test photos.
+They are 20 each, evenly spaced, of the shop's styles, the retailers' reported half and the street test split.
 flatten_verdicts.csv holds a model's verdicts on the shipped weights' results.
 
 Usage: python benchmarks/flatten_sheet.py DATA FOLDER
@@ -45,7 +45,8 @@ def main(data, folder):
     for band in range(1, len(BANDS)):
         if (within := np.digitize(confidence, BANDS) == band).any():
             print(
-                f"confidence from {BANDS[band - 1]}: mean {confidence[within].mean():.2f}, {fit[within].sum():.0f} of {within.sum()} fit"
+                f"confidence from {BANDS[band - 1]}: mean {confidence[within].mean():.2f},",
+                f"{fit[within].sum():.0f} of {within.sum()} fit",
             )
     gaps = confidence[fit > 0, None] - confidence[fit == 0]
     print(f"area under the ROC curve {(np.sign(gaps).mean() + 1) / 2:.2f}")

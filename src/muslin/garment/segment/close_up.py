@@ -44,7 +44,7 @@ class CloseUp:
 
     @cached_property
     def extended(self) -> tuple[np.ndarray, np.ndarray]:
-        """A ring round the pure cloth, and a picture in which the nearest cloth's colours carry on over it."""
+        """A ring round the pure cloth, and a picture in which the cloth's colours carry on over it."""
         weights, side = self.pure.astype(np.float32), (2 * _RING_PX + 3,) * 2
         sums = cv2.GaussianBlur(
             cv2.copyTo(self.picture, self.pure.view(np.uint8)).astype(np.float32), side, 1.2

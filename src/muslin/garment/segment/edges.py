@@ -1,4 +1,4 @@
-"""Settle a garment's mask at the photo's own resolution, by the colours of the cloth and of what lies round it."""
+"""Settle a garment's mask at the photo's own resolution, by the colours in it and round it."""
 
 from dataclasses import dataclass
 
@@ -43,7 +43,7 @@ class Palettes:
         samples = {region: clear & eroded(regions == region, 2) for region in _SURROUNDINGS}
         samples[Region.GARMENT] = core if core.sum() > 0.2 * mask.sum() else mask
         red, green, blue = cv2.split(cv2.LUT(picture, (np.arange(256) * _LEVELS >> 8).astype(np.uint8)))
-        colours = (red.astype(np.intp) * _LEVELS + green) * _LEVELS + blue
+        colours: np.ndarray = (red.astype(np.intp) * _LEVELS + green) * _LEVELS + blue
         return cls({region: _log_shares(colours[sample]).take(colours) for region, sample in samples.items()})
 
     def against(self, region: Region) -> np.ndarray:
@@ -86,7 +86,7 @@ def settled(probability: np.ndarray, regions: np.ndarray, palettes: Palettes) ->
     for region in _SURROUNDINGS:
         # A white neckband is not backdrop, because no backdrop lies next to it.
         near = dilated(regions == region, _DOUBT_PX)
-        np.maximum(against, palettes.against(region), against, where=near)
+        np.maximum(against, palettes.against(region), out=against, where=near)
         beside |= near
     against = against.clip(max=_MOST_EVIDENCE) * (beside & dilated(regions == Region.GARMENT, _DOUBT_PX))
     return cv2.log((probability + 1e-3) / (1 + 1e-3 - probability)) > cv2.GaussianBlur(against, (5, 5), 1)

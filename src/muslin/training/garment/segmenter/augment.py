@@ -254,7 +254,7 @@ def _hood_down(view: View, shoulders: float, rng: Random) -> View:
 
 
 def _matching(view: View, rng: Random) -> View:
-    """The whole outfit in one colour, as a suit or a tracksuit is, so that only the cut tells its pieces apart."""
+    """The whole outfit in one colour, as a suit is, so that only the cut tells its pieces apart."""
     colour, picture = random_colour(rng), view.picture
     for mask in (view.layers == layer for layer in CLOTHES):
         picture = blend(picture, dyed(view.picture, mask, colour, rng.uniform(0.5, 0.9)), mask)
@@ -262,7 +262,7 @@ def _matching(view: View, rng: Random) -> View:
 
 
 def _trim(mask: np.ndarray, skin: np.ndarray, rng: Random) -> np.ndarray:
-    """Bands round a garment's neck and cuffs, or along its top, as a waistband is, its bottom or its sides."""
+    """Bands round a garment's neck and cuffs, or a band along its waist, its hem or its sides."""
     if rng.random() < 0.6:
         return dilated(skin, max(round(box_of(mask)[2] * rng.uniform(0.025, 0.07)), 1))
     width = max(round(box_of(mask)[2] * rng.uniform(0.03, 0.16)), 1)
