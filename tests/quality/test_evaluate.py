@@ -112,9 +112,15 @@ def test_a_mesh_is_laid_on_its_silhouette_and_a_wrong_one_is_refused(drapes, tmp
     meshes = sorted((drapes / "meshes").rglob("*.ply"))
     (tmp_path / "meshes").mkdir()
     shadow = muslin.render(meshes[0], Tester(240, 120), binary=True)
+    # Half a fold further round, it has the same area and lies elsewhere.
+    half_fold = np.pi / muslin.measure(meshes[0], Tester(240, 120)).nodes
+    muslin.write_mesh(
+        tmp_path / "turned.ply", muslin.read_mesh(meshes[0], Tester(240, 120)).turned(half_fold)
+    )
     for name, mesh, margin in (
         ("centred", meshes[0], 0),
         ("shifted", meshes[0], 70),
+        ("turned", tmp_path / "turned.ply", 0),
         ("wrong", meshes[-1], 0),
     ):
         write_picture(tmp_path / "silhouettes" / f"{name}.png", np.pad(shadow, (margin, 0)))
@@ -122,7 +128,8 @@ def test_a_mesh_is_laid_on_its_silhouette_and_a_wrong_one_is_refused(drapes, tmp
     result = muslin.evaluate(tmp_path, tester=Tester(240, 120))
     centred, shifted = (case.scores["input unchanged"]["skirt_error"] for case in result.cases)
     assert shifted == pytest.approx(centred, abs=0.1)
-    assert result.failures[0][0] == "wrong" and "does not lie where" in result.failures[0][1]
+    failures = dict(result.failures)
+    assert list(failures) == ["turned", "wrong"] and "does not lie where" in failures["turned"]
 
 
 def test_a_model_for_other_pairs_is_refused(drapes):
