@@ -15,22 +15,22 @@ _COLOUR_SHARE = 0.15
 
 class WithSiglip(Descriptor):
     def __init__(self, siglip: Siglip) -> None:
-        self.siglip = siglip
+        self._siglip = siglip
         self.name = f"siglip-{_METHOD}-{siglip.fingerprint}"
 
     def describe_entry(self, rgb: np.ndarray) -> np.ndarray:
-        return _vector(self.siglip.embed_picture(rgb), colour_histogram(rgb))
+        return _vector(self._siglip.embed_picture(rgb), colour_histogram(rgb))
 
     def describe_garment(self, rgb: np.ndarray, garment: Seen, is_main: bool) -> np.ndarray:
         if not garment.worn:
             return self.describe_entry(rgb)
         views = [crop(rgb, garment), *[rgb] * is_main]
         return _vector(
-            np.sum([*map(self.siglip.embed_picture, views)], axis=0), colour_histogram(rgb, garment.mask)
+            np.sum([*map(self._siglip.embed_picture, views)], axis=0), colour_histogram(rgb, garment.mask)
         )
 
     def describe_text(self, words: str) -> np.ndarray:
-        return joined((self.siglip.embed_text(words), 1), (np.zeros(BINS), 0))
+        return joined((self._siglip.embed_text(words), 1), (np.zeros(BINS), 0))
 
     def combine(self, pictures: Sequence[np.ndarray], texts: Sequence[np.ndarray]) -> np.ndarray:
         parts = ((pictures, 1), (texts, 3))
