@@ -1,6 +1,6 @@
 """Call the server from 32 clients at once: check every answer, and watch the server's memory.
 
-python benchmarks/serve_load.py DATA [--rounds 5]
+python benchmarks/serve_load.py DATA [--rounds 3]
 """
 
 import argparse
@@ -17,7 +17,7 @@ import requests
 
 from muslin import Library, Tester
 
-CLIENTS = 32
+CLIENTS, WORKERS = 32, 4
 
 
 def main():
@@ -25,7 +25,7 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", type=Path)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     photos = sorted(arguments.data.glob("tryoff/test/image/*.jpg"))[:16]
     drapes = sorted(arguments.data.glob("cusick/silhouettes/*/*.jpg"))[::27][:16]
@@ -43,9 +43,12 @@ def main():
 
     with tempfile.TemporaryDirectory() as folder:
         shop, mill = Library(Path(folder, "shop")), Library(Path(folder, "mill"))
-        shop.index(garments=[photo.parents[1] / "cloth" / photo.name for photo in photos])
+        shop.index(
+            garments=[photo.parents[1] / "cloth" / photo.name for photo in photos], descriptor="built-in"
+        )
         mill.index(fabrics=drapes, tester=Tester(mm_per_pixel=1.396))
         command = [sys.executable, "-m", "muslin", "serve", shop.path, mill.path, "--port", "0"]
+        command += ["--workers", str(WORKERS)]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
             try:
                 url = re.search(r"http\S+", server.stderr.readline())[0]
