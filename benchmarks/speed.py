@@ -155,7 +155,7 @@ def batches(data, largest):
 
 def commands(data):
     muslin.simulate(15)  # Its loops are compiled once after installing, which is not timed.
-    fabric = data / "cusick/silhouettes/fabric-1"
+    fabric = data / "cusick/silhouettes/fabric-01"
     named = {
         "`--help`": ("--help",),
         "`demo`": ("demo",),
