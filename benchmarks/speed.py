@@ -2,8 +2,8 @@
 
     python benchmarks/speed.py DATA [SECTION...] [--batch N]
 
-The sections are peers, commands, interfaces and batches. Garments are searched with the default descriptor,
-which is downloaded on first use.
+The sections are peers, commands, interfaces, large and batches. Garments are searched with the default
+descriptor, which is downloaded on first use.
 """
 
 import argparse
@@ -36,7 +36,6 @@ used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
 """
 MUSLIN = str(Path(sys.executable).with_name("muslin"))
-SECTIONS = ("peers", "commands", "interfaces", "batches")
 CUSICK_SCALE = ("--mm-per-pixel", 1.396)
 GARMENTS_INDEXED = 20
 
@@ -110,11 +109,10 @@ def index_commands(data):
     }
 
 
-def interfaces(data):
+def interfaces(data, large=False):
     for command in index_commands(data).values():
         cold(MUSLIN, *command)
-    photo, large_photo = (saved_at(studio_photos(data)[40], size) for size in ((768, 1024), (6000, 8000)))
-    drape, large_drape = (saved_at(silhouettes(data)[40], size) for size in ((256, 256), (6928, 6928)))
+    photo, drape = studio_photos(data)[40], silhouettes(data)[40]
     shop, mill = muslin.Library("shop"), muslin.Library("mill")
 
     # Each verb as the command's words, a Python function of the picture, and an HTTP route.
@@ -127,13 +125,17 @@ def interfaces(data):
     by_words = "search shop --text red", lambda _: shop.search(text="red"), "search?library=shop&text=red"
     by_product = "search shop --like 1", lambda _: shop.search(like="1"), "search?library=shop&like=1"
     by_drape = "search mill", mill.search, "search?library=mill"
-    cases = {
-        "768x1024": (photo, 3, (flatten, outfit, by_photo)),
-        "6000x8000": (large_photo, 1, (flatten, by_photo)),
-        "none": (None, 3, (by_words, by_product)),
-        "256x256": (drape, 9, (fill, mesh, measure, by_drape)),
-        "6928x6928": (large_drape, 1, (fill, measure)),
-    }
+    if large:
+        cases = {
+            "6000x8000": (saved_at(photo, (6000, 8000)), 1, (flatten, by_photo)),
+            "6928x6928": (saved_at(drape, (6928, 6928)), 1, (fill, measure)),
+        }
+    else:
+        cases = {
+            "768x1024": (photo, 1, (flatten, outfit, by_photo)),
+            "none": (None, 3, (by_words, by_product)),
+            "256x256": (drape, 9, (fill, mesh, measure, by_drape)),
+        }
     row("Verb", "Picture", "Command, cold (s)", "Its peak (MB)", "Python, warm (ms)", "HTTP, warm (ms)")
     with served("shop", "mill") as (url, http_clock):
         for size, (path, repeats, verbs) in cases.items():
@@ -226,11 +228,17 @@ def peers(data, rounds=3):
 
 
 def main(data, sections, batch):
-    runs = dict(zip(SECTIONS, (peers, commands, interfaces, partial(batches, largest=batch)), strict=True))
+    runs = {
+        "peers": peers,
+        "commands": commands,
+        "interfaces": interfaces,
+        "large": partial(interfaces, large=True),
+        "batches": partial(batches, largest=batch),
+    }
     data = data.resolve()
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        for section in sections or SECTIONS:
+        for section in sections or runs:
             runs[section](data)
 
 
