@@ -120,6 +120,13 @@ def test_a_library_of_one_fabric_tells_its_own_drapes_from_another_s():
     assert scores(own)[0] > scores(again)[0] > 0.5 > scores(other)[0]
 
 
+def test_a_near_copy_of_one_fabric_does_not_lift_an_unlike_fabric_over_the_line():
+    vectors = np.zeros((2, 33))
+    vectors[1, 0] = 8
+    own, unlike = FabricRanker(vectors, ["cotton", "canvas"]).scores(vectors[0])
+    assert own > 0.99 and unlike < 0.2
+
+
 def test_an_empty_library_has_no_scores():
     assert FabricRanker(np.empty((0, 33)), []).scores(np.zeros((1, 33))).size == 0
 

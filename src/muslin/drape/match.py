@@ -45,8 +45,8 @@ class FabricRanker:
     def scores(self, queries: np.ndarray) -> np.ndarray:
         """One score for each of `names`, for one capture or for several of one specimen.
 
-        It runs from 0 to 1. The likeliest fabric scores over 0.5 if the drape is as near to it as another
-        specimen of it would be, whatever else the library holds. The others score less, by their likelihood.
+        It runs from 0 to 1, and is over 0.5 only if the drape is as near to that fabric as another specimen
+        of it would be. The likeliest fabric comes first, and the others fall behind it by their likelihood.
         """
         if self._by_shape is None:
             return np.empty(0)
@@ -57,18 +57,19 @@ class FabricRanker:
             likelihoods = np.logaddexp(
                 self._with_framing.log_likelihoods(queries) + alike, likelihoods + other
             )
-        odds = (LIKE_DISTANCE / max(self._distance(queries, int(likelihoods.argmax())), 1e-3)) ** 2
-        odds = odds * np.exp((likelihoods - likelihoods.max()) / _NATS_PER_SCORE)
+        odds = (LIKE_DISTANCE / np.maximum(self._distances(queries), 1e-3)) ** 2
+        behind = np.exp((likelihoods - likelihoods.max()) / _NATS_PER_SCORE)
+        odds = np.minimum(odds, odds[likelihoods.argmax()] * behind)
         return odds / (1 + odds)
 
-    def _distance(self, queries: np.ndarray, fabric: int) -> float:
-        """The mean square, in units of the scatter, from that fabric or from one of its own captures."""
-        stored = self._telling[self._fabric == fabric]
-        asked = queries[:, : stored.shape[1]].mean(axis=0)
-        variance = (1 + 1 / len(queries)) / 2 + 2 / (len(stored) + 1)
-        from_mean = np.mean((asked - stored.mean(axis=0)) ** 2) / variance
-        from_capture = np.mean((asked - stored) ** 2, axis=1).min() / (1 - _SAME_SPECIMEN_LIKENESS**2)
-        return float(min(from_mean, from_capture))
+    def _distances(self, queries: np.ndarray) -> np.ndarray:
+        """The mean square, in units of the scatter, from each fabric or from one of its own captures."""
+        asked = queries[:, : self._telling.shape[1]].mean(axis=0)
+        variances = (1 + 1 / len(queries)) / 2 + 2 / (np.bincount(self._fabric) + 1)
+        distances = np.mean((asked - _means(self._telling, self._fabric)) ** 2, axis=1) / variances
+        from_captures = np.mean((asked - self._telling) ** 2, axis=1) / (1 - _SAME_SPECIMEN_LIKENESS**2)
+        np.minimum.at(distances, self._fabric, from_captures)
+        return distances
 
 
 class FabricModel:
