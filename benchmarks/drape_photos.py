@@ -6,8 +6,12 @@ python benchmarks/drape_photos.py DATA [--cache muslin-out/drape-models] [--only
 import argparse
 import io
 import pickle
+import sys
+from collections import defaultdict
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -120,30 +124,38 @@ def scene(mesh, seed):
     return disk, photo(mesh), photo(mesh, cover="printed", warp_deg=warp_deg), warp_deg
 
 
-def renders(drapes, cache, first_seed):
+def scenes(drapes, cache, first_seed):
     path = cache / f"scenes-{first_seed}.pickle"
     if not path.exists():
         path.write_bytes(pickle.dumps([scene(drape.mesh, first_seed + n) for n, drape in enumerate(drapes)]))
-    found, tiles, turns = (
-        {"The bare disk, perspective left in": [], "The bare disk": [], "The cover disk": []},
-        [],
-        [],
-    )
-    for drape, (disk, plain, covered, warp_deg) in zip(drapes, pickle.loads(path.read_bytes()), strict=True):
+    return pickle.loads(path.read_bytes())
+
+
+def edges_alone():
+    """The peer: while this holds, photos are traced with no segmenter."""
+    return patch("muslin.drape.outline.trace.segment", side_effect=muslin.MuslinError("no segmenter"))
+
+
+def renders(drapes, cache, first_seed):
+    found, tiles, turns = defaultdict(list), [], []
+    for drape, (disk, plain, covered, warp_deg) in zip(
+        drapes, scenes(drapes, cache, first_seed), strict=True
+    ):
         true = muslin.measure(drape.mesh).drape_coefficient
-        ways = (
-            (plain, {"disk_picture": disk, "camera_distance": np.inf}),
-            (plain, {"disk_picture": disk}),
-            (covered, {}),
-        )
-        for results, (photo, options) in zip(found.values(), ways, strict=True):
+        for name, photo, reference, tracer in (
+            ("The cover disk, by edges alone", covered, None, edges_alone),
+            ("The cover disk", covered, None, nullcontext),
+            ("The bare disk", plain, disk, nullcontext),
+        ):
             try:
-                result = muslin.measure(photo, muslin.make_tester(**options))
-                results.append(((result.drape_coefficient or np.nan) - true, result.doubtful))
-            except muslin.MuslinError:
-                results.append((np.nan, False))
+                with tracer():
+                    result = muslin.measure(photo, muslin.make_tester(disk_picture=reference))
+            except muslin.MuslinError as error:
+                found[name].append((np.nan, False))
+                print(f"{name}: {error}", file=sys.stderr)
                 continue
-            if result.camera_distance_mm and abs(results[-1][0]) > TARGET:
+            found[name].append(((result.drape_coefficient or np.nan) - true, result.doubtful))
+            if tracer is nullcontext and abs(found[name][-1][0]) > TARGET:
                 tiles.append(annotate(photo, result))
             if result.warp_angle_deg is not None:
                 turns.append(abs((result.warp_angle_deg - warp_deg + 90) % 180 - 90))
@@ -152,10 +164,8 @@ def renders(drapes, cache, first_seed):
         row(name, *zip(*results, strict=True))
     print(f"The warp's angle is off by {np.mean(turns):.2f} degrees, and at worst {max(turns):.2f}.")
     if tiles:
-        write_picture(
-            cache / "misses.png",
-            contact_sheet([tiles[i : i + 6] for i in range(0, len(tiles), 6)], (320, 350)),
-        )
+        rows = [tiles[start : start + 6] for start in range(0, len(tiles), 6)]
+        write_picture(cache / "misses.png", contact_sheet(rows, (320, 350)))
 
 
 def real_photos(data):
@@ -172,16 +182,17 @@ def real_photos(data):
 
 
 def real(data):
-    results = []
-    for path, tester, true in real_photos(data):
-        try:
-            result = muslin.measure(path, tester)
-            results.append((result.drape_coefficient - true, "outline is doubtful" in result.note))
-        except muslin.MuslinError:
-            results.append((np.nan, False))
-        print(f"{path.name}: {results[-1][0]:+.3f}{', doubtful' * results[-1][1]}")
     heading("Real photos")
-    row("Muslin", *zip(*results, strict=True))
+    for name, tracer in (("By edges alone", edges_alone), ("Muslin", nullcontext)):
+        results = []
+        for path, tester, true in real_photos(data):
+            try:
+                with tracer():
+                    result = muslin.measure(path, tester)
+                results.append((result.drape_coefficient - true, "outline is doubtful" in result.note))
+            except muslin.MuslinError:
+                results.append((np.nan, False))
+        row(name, *zip(*results, strict=True))
 
 
 def shading(data):

@@ -17,6 +17,7 @@ from muslin.drape.outline.cover import cover_picture
 from muslin.drape.outline.exif import focal_length_px
 from muslin.drape.outline.perspective import Camera, cameras_of_circle
 from muslin.drape.tester import CUSICK
+from muslin.pictures import read_rgb
 from muslin.training.drape.scene import View, bare_disk, photograph
 
 PHOTOS = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "drape_photos.py")
@@ -43,10 +44,9 @@ def true(drape):
 def covered(drape):
     """From 600 mm and 15 degrees, with the warp at 35 degrees."""
     view, equivalent_mm = phone(600, 15, 90, (10, -15))
-    rng = np.random.default_rng(5)
-    options = {"cover": "printed", "warp_deg": 35, "least_contrast": 0.25}
-    photo, mask = photograph(drape, CUSICK, view, rng, **options)
-    return np.rint(255 + (0.7 * photo - 255) * mask[..., None]).astype(np.uint8), equivalent_mm
+    rng = np.random.default_rng(3)
+    options = {"cover": "printed", "warp_deg": 35, "hard_shadow": True, "least_contrast": 0.25}
+    return photograph(drape, CUSICK, view, rng, **options)[0], equivalent_mm
 
 
 @given(st.floats(400, 2000), st.floats(3, 28), st.floats(0, 360), st.floats(-60, 60))
@@ -197,3 +197,22 @@ def test_a_lens_whose_angle_exif_does_not_give_leaves_the_camera_unknown(drape):
 def test_a_distance_in_metres_is_refused():
     with pytest.raises(UsageError, match="millimetres"):
         make_tester(camera_distance=0.8)
+
+
+@pytest.mark.slow
+def test_real_photos_give_the_authors_coefficient_or_are_called_doubtful(data):
+    for path, tester, coefficient in PHOTOS["real_photos"](data):
+        found = muslin.measure(path, tester)
+        assert abs(found.drape_coefficient - coefficient) < 0.015 or "outline is doubtful" in found.note, path
+        assert abs(found.drape_coefficient - coefficient) < 0.025, path
+        assert muslin.measure(path, tester.at_scale(None)).nodes == found.nodes
+
+
+def test_the_bare_disk_is_found_beside_a_sheet_of_markers(data):
+    path = data / "drape-photos" / "bare-disk-beside-markers.jpg"
+    # The plate is the only brown thing.
+    pixels = read_rgb(path).astype(int)
+    plate_px = np.count_nonzero((pixels[..., 0] - pixels[..., 2])[600:1050, 300:780] > 60)
+    assert make_tester(240, 110, disk_picture=path).mm_per_pixel == pytest.approx(
+        55 / np.sqrt(plate_px / np.pi), rel=0.01
+    )

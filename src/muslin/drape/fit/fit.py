@@ -18,7 +18,7 @@ from muslin.drape.captures import Paths, Progress, find_captures, no_progress, p
 from muslin.drape.fill import fill
 from muslin.drape.fit.inference import fabric_of, infer, simulated_range
 from muslin.drape.measure import DrapeSource, measure
-from muslin.drape.outline.silhouette import Silhouette
+from muslin.drape.outline.silhouette import Silhouette, joined
 from muslin.drape.render import picture_scale, top_view
 from muslin.drape.simulate import Fabric, simulate
 from muslin.drape.simulate.fabric import GRAVITY
@@ -141,7 +141,7 @@ def fit(
     to_lengths = np.array([[1, 0.5], [1, -0.5]])
     warp_error, weft_error = np.sqrt(np.diag(to_lengths @ covariance[:2, :2] @ to_lengths.T)).tolist()
     fabric = fabric_of(parameters, tester, weight or Fabric.weight_gsm)
-    return Fit(fabric, (warp_error, weft_error), weight, " ".join(notes) or None, tuple(hems))
+    return Fit(fabric, (warp_error, weft_error), weight, joined(notes), tuple(hems))
 
 
 def fit_files(
@@ -191,7 +191,7 @@ def _fit_folder(
         write_picture(picture, found.picture)
     except MuslinError as error:
         # A fabric may be too limp to simulate, and its lengths still stand.
-        note = f"{found.note or ''} no simulated drape is shown: {error}".strip()
+        note = joined([text for text in (found.note, f"no simulated drape is shown: {error}") if text])
         return [*failed, {**found.as_line(), "note": note}]
     return [*failed, {**found.as_line(), "output": str(picture)}]
 

@@ -15,6 +15,9 @@ from muslin.pictures import PictureSource, read_exif, read_native
 
 # Of the radius. A specimen is cut by hand, so it is less of a circle than a disk is.
 _MOST_MISFIT = 0.015
+# This share of the outline must lie that near to the ellipse.
+_LEAST_ON_CIRCLE = 0.6
+_HALVES = 8
 # A circle seen 40 degrees off its axis.
 _FLATTEST = 0.77
 
@@ -46,14 +49,28 @@ def with_reference(tester: Tester, picture: PictureSource, shows: Literal["disk"
 
 def _ellipse(outline: np.ndarray) -> Ellipse | None:
     """The ellipse through most of the outline, if the outline is a circle seen from near its axis."""
-    kept = outline
+    # A post, a shadow or a nick takes part of the edge, so the fit starts from the half that suits most.
+    starts = np.linspace(0, len(outline), _HALVES, endpoint=False).astype(int)
+    halves = (polygon.rolled(outline, start)[: len(outline) // 2] for start in starts)
+    ellipse = min(map(_fitted, [outline, *halves]), key=lambda one: np.median(_misfits(outline, one)))
     for _ in range(3):
-        (x, y), (width, height), angle = cv2.fitEllipseDirect(kept.astype(np.float32))
-        along_axes = (outline - (x, y)) @ (1, 1j) * np.exp(-1j * np.radians(angle))
-        misfits = np.hypot(2 * along_axes.real / width, 2 * along_axes.imag / height) - 1
-        # A post, a shadow or a nick takes part of the edge.
-        kept = outline[np.abs(misfits) <= 3 * np.median(np.abs(misfits))]
-    is_oval = min(width, height) < _FLATTEST * max(width, height)
-    if is_oval or polygon.smoothed(misfits, 2).std() > _MOST_MISFIT:
-        return None
+        misfits = _misfits(outline, ellipse)
+        ellipse = _fitted(outline[misfits <= 3 * np.median(misfits)])
+    is_oval = min(ellipse[2:4]) < _FLATTEST * max(ellipse[2:4])
+    return (
+        None
+        if is_oval or np.quantile(_misfits(outline, ellipse), _LEAST_ON_CIRCLE) > _MOST_MISFIT
+        else ellipse
+    )
+
+
+def _fitted(points: np.ndarray) -> Ellipse:
+    (x, y), (width, height), angle = cv2.fitEllipseDirect(points.astype(np.float32))
     return float(x), float(y), width / 2, height / 2, float(angle)
+
+
+def _misfits(points: np.ndarray, ellipse: Ellipse) -> np.ndarray:
+    """How far each point lies from the ellipse, as a share of its radius."""
+    x, y, first, second, angle_deg = ellipse
+    along_axes = polygon.turned(points - (x, y), -angle_deg)
+    return np.abs(np.hypot(*(along_axes / (first, second)).T) - 1)

@@ -1,5 +1,6 @@
 """A drape's silhouette: its outline in a picture, where the disk is, and the scale."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -9,7 +10,7 @@ from muslin.drape import polygon
 from muslin.drape.outline.cover import Cover, find_cover
 from muslin.drape.outline.perspective import Camera, true_outline_mm, warp_angle_deg
 from muslin.drape.outline.scale import estimate_scale
-from muslin.drape.outline.shape import Shape
+from muslin.drape.outline.shape import Shape, drape_among
 from muslin.drape.outline.trace import eight_bit, trace
 from muslin.drape.outline.viewpoint import UnknownCamera, find_camera
 from muslin.drape.tester import CUSICK, Tester, drape_coefficient
@@ -35,7 +36,7 @@ _COEFFICIENT_SLACK = 0.02
 # Likewise a hem may pass the disk's or the specimen's radius by this share. Real ones do by up to 0.027.
 _HEM_SLACK = 0.035
 # Harmonics 1 to 4 of the radius, over its mean. A swatch with corners has more, and a round specimen seldom.
-_SWATCH_CORNERS = 0.1
+_SWATCH_CORNERS = 0.08
 _Y_UP = np.array([1, -1])
 
 
@@ -91,7 +92,7 @@ class Silhouette:
             notes.append(f"there is no scale, so {without_scale} {HOW_TO_SCALE}")
         elif self.traced is not None and not self.camera and not self.tester.camera_distance_mm:
             notes.append(_READ_AS_FAR)
-        return " ".join(notes) or None
+        return joined(notes)
 
     @property
     def outline_mm(self) -> np.ndarray:
@@ -111,6 +112,11 @@ class Silhouette:
         return polygon.coverage(self.outline, self.size)
 
 
+def joined(notes: Sequence[str]) -> str | None:
+    """Several notes as one. Each starts in lower case, since it may follow a file's name."""
+    return " ".join([*notes[:1], *(note[:1].upper() + note[1:] for note in notes[1:])]) or None
+
+
 def find_silhouette(source: PictureSource | Silhouette, tester: Tester = CUSICK) -> Silhouette:
     """The drape in a silhouette of either polarity, a cut-out or a photo, as seen from straight above."""
     if isinstance(source, Silhouette):
@@ -118,10 +124,7 @@ def find_silhouette(source: PictureSource | Silhouette, tester: Tester = CUSICK)
     pixels = read_native(source)
     size = (pixels.shape[1], pixels.shape[0])
     shapes = trace(pixels)
-    # Around the drape may lie the tester's lit stage or a page, and on it the disk.
-    place = next((i for i, shape in enumerate(shapes) if shape.is_wavy), None)
-    if place is None:
-        place = int(len(shapes) > 1 and shapes[0].is_rectangle)
+    place = drape_among(shapes)
     drape, inside = shapes[place], shapes[place + 1 :]
     cover = None if drape.doubt is None else find_cover(eight_bit(pixels), drape.outline, tester)
     if not cover:
@@ -182,9 +185,10 @@ def _checked(silhouette: Silhouette, drape: Shape) -> Silhouette:
         )
     doubts = _check_hem(silhouette, reach * silhouette.mm_per_pixel, remedy) if silhouette.scale_known else []
     if (drape.doubt or 0) > DOUBTFUL:
-        doubts.append(
+        doubts.insert(
+            0,
             "the outline is doubtful, since the cloth is hard to tell from what lies around it. "
-            "Check the annotated picture, or retake it on a plain ground of another colour."
+            "Check the annotated picture, or retake it on a plain ground of another colour.",
         )
     return replace(
         silhouette,

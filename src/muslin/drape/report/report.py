@@ -18,6 +18,7 @@ from muslin import __version__
 from muslin.batch import Line, run_resumable
 from muslin.drape.captures import Paths, Progress, find_captures, no_progress
 from muslin.drape.measure import table_row
+from muslin.drape.outline.silhouette import joined
 from muslin.drape.report.readings import Measured, Reading, readings_of, take
 from muslin.drape.report.statistics import Comparison, Mean, compare
 from muslin.drape.tester import CUSICK, Tester
@@ -193,7 +194,7 @@ class Report:
             line |= _with_interval("difference", *((found.difference, found.margin) if found else ()))
             line["verdict"] = found.verdict if found else "too few readings"
         if lot.departures:
-            line["note"] = " ".join(lot.departures)
+            line["note"] = joined(lot.departures)
         return {key: round(value, 5) if isinstance(value, float) else value for key, value in line.items()}
 
 
