@@ -27,9 +27,9 @@ plugins:
             filters: ["!^_"]
 nav:
   - index.md
-  - Tutorials: [tutorial-shop.md]
+  - Tutorials: [tutorial-shop.md, tutorial-lab.md]
   - Garments: [flatten.md, flatten-training.md, garment-search.md]
-  - Drapes: [drapes.md, fill.md, fabric-search.md, simulation.md, scanning.md]
+  - Drapes: [drapes.md, drape-photos.md, report.md, fit.md, fill.md, fabric-search.md, simulation.md, scanning.md]
   - Libraries: [search.md, products.md, serve.md, api.md]
   - Your own models: [training.md, pairs.md, evaluation.md, pix2pix.md]
   - Reference: [reference.md, commands.md, python.md, batches.md]

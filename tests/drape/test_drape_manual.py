@@ -10,6 +10,11 @@ from muslin.pictures import write_picture
     "page, made",
     [
         ("simulation.md", ["poplin.glb", "twill.ply", "pairs/drapes.csv", "views/*.png"]),
+        pytest.param(
+            "tutorial-lab.md",
+            ["muslin-out/report.html", "muslin-out/approved-fit.png", "muslin-out/*.pdf"],
+            marks=pytest.mark.slow,
+        ),
         ("fill.md", ["muslin-out/wool.png", "wool-filled.glb"]),
     ],
 )
