@@ -1,4 +1,7 @@
-"""The page, in a real Chromium, or with MUSLIN_TEST_BROWSER=firefox in Firefox."""
+"""The page, in a real Chromium, or with MUSLIN_TEST_BROWSER=firefox in Firefox.
+
+Firefox ESR 153 needs Playwright 1.60, since 1.66 sends it a command that it lacks.
+"""
 
 import os
 import shutil

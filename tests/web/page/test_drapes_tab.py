@@ -142,6 +142,17 @@ def test_each_group_has_its_mean_and_scatter_and_new_captures_join_none(page, la
         ("wool", "2", "4.5"),
         ("silk", "1", "8"),
     ]
+    lab.press("Report")
+    assert lab.download("Download report").count(b"data:image/jpeg") == 3
+
+
+def test_a_drape_unlike_any_in_the_library_is_told_that_nothing_is_close(page, lab, drawn):
+    lab.give({"like.png": drawn.drape(5)})
+    expect(page.locator(".gallery li").first).to_contain_text("Close match")
+    lab.filter("name", "is", "nodes-3")
+    lab.give({"unlike.png": drawn.drape(10)})
+    expect(page.locator("#result h2")).to_have_text("unlike.png")
+    expect(page.locator("#matches")).to_contain_text("is close. These are only the nearest.")
 
 
 def test_the_demos_drape_is_measured_without_touching_the_users_tester(page, user, server):
@@ -154,6 +165,8 @@ def test_the_demos_drape_is_measured_without_touching_the_users_tester(page, use
 def test_a_folder_of_lots_is_grouped_by_its_paths_and_gives_a_report_with_a_verdict(
     page, lab, drawn, tmp_path
 ):
+    if page.context.browser.browser_type.name == "firefox":
+        pytest.skip("Playwright cannot give a stock Firefox a folder")
     for lot, nodes in (("approved", 4), ("limp", 9)):
         for specimen in (1, 2):
             (folder := tmp_path / "lots" / lot / f"specimen-{specimen}").mkdir(parents=True)

@@ -79,7 +79,7 @@ function found(request) {
     download(`${request.name}-matches.csv`, await table(COLUMNS, rows));
   };
   const verdict = !matches.length ? "Nothing in this library meets the filters."
-    : matches[0].close === false && "Nothing in this library is close. These are only the nearest.";
+    : matches[0].close === false && `Nothing ${tab().where.length ? "that meets the filters" : "in this library"} is close. These are only the nearest.`;
   const hasMore = !last.error && (!last.value || (last.value.matches.length === PAGE && matches.length < request.library.products));
   return {
     save: last.value && reporting(save),

@@ -7,6 +7,7 @@ import { current, redraw, state, tab, update } from "./state.js";
 import { h } from "./view.js";
 
 const THUMBNAIL_PX = 128;
+const DOUBLE_CLICK_MS = 500;
 const PICTURE_NAME = /\.(jpe?g|jfif|png|webp|avif|gif|tiff?|bmp|hei[cf])$/i;
 
 export const newPicture = (file, more = {}) => ({ id: crypto.getRandomValues(new Uint32Array(2)).join("-"), file, name: file.name, ...more });
@@ -56,7 +57,7 @@ function remove(pictures) {
   const places = pictures.map((picture) => own.pictures.indexOf(picture));
   const rest = own.pictures.filter((picture) => !pictures.includes(picture));
   const next = pictures.includes(current()) ? rest[Math.min(places[0], rest.length - 1)] : current();
-  Object.assign(state, { removed: [...state.removed, { kind: state.kind, pictures, places }], focus: "undo" });
+  Object.assign(state, { removed: [...state.removed, { kind: state.kind, pictures, places, time: performance.now() }], focus: "undo" });
   update(own, { pictures: rest, current: next?.id });
 }
 
@@ -97,6 +98,9 @@ export function list(describe) {
   );
 }
 
+/** The second click of a double click lands on the row that has moved up, where Firefox may count it as a first. */
+const isRepeat = ({ detail, timeStamp }) => detail > 1 || (detail === 1 && timeStamp - state.removed.at(-1)?.time < DOUBLE_CLICK_MS);
+
 let scrolledTo;
 
 function row(picture, { text, error, mark = "" }) {
@@ -112,8 +116,7 @@ function row(picture, { text, error, mark = "" }) {
     button([image(thumbnail(picture).value, ""), h("span", h("strong", picture.name.split("/").pop()), h("small", said))], () => choose(picture), {
       id: `pick-${picture.id}`, className: "pick", title: picture.name, ariaCurrent: String(isCurrent),
     }),
-    // The second click of a double click lands on the row that has moved up.
-    button("\u00d7", ({ detail }) => detail < 2 && remove([picture]), { className: "quiet remove", ariaLabel: `Remove ${picture.name}` }),
+    button("\u00d7", (click) => isRepeat(click) || remove([picture]), { className: "quiet remove", ariaLabel: `Remove ${picture.name}` }),
   );
 }
 
