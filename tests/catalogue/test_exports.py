@@ -13,7 +13,7 @@ T-R-S,,simple,Default Category/Tees,Tee-S-Red,10,{RED},{BACK},"size=S,color=Red,
 T-R-L,,simple,Default Category/Tees,Tee-L-Red,12,{RED},,"size=L,color=Red",
 T-B-S,,simple,Default Category/Tees,Tee-S-Blue,30,{BLUE},,"size=S,color=Blue",
 T,de,configurable,,Hemd,,,,,
-T,,configurable,"Default Category/Tees,Default Category",Tee,10,{RED},,,\
+T,,configurable,"Default Category/Tees,Default Category",T&#101;e,10,{RED},,,\
 "sku=T-R-S,size=S,color=Red|sku=T-R-L,size=L,color=Red|sku=T-B-S,size=S,color=Blue"
 """,
     "Shopify": f"""Handle,Title,Type,Option1 Name,Option1 Value,Option2 Name,Option2 Value,Variant Price,\

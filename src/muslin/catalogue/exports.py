@@ -1,5 +1,6 @@
 """Read a product table as the shop's platform wrote it."""
 
+import html
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -96,7 +97,11 @@ def _magento(table: Table, sku: str) -> Iterator[Product]:
         for options in children[name] or [{"sku": name}]:
             own = rows.get(options.get("sku", ""), row)
             merged = cells(row) | cells(own)
-            leading = {"title": table.text(row, "name"), "price": merged.get("price", ""), **options}
+            leading = {
+                "title": html.unescape(table.text(row, "name")),
+                "price": merged.get("price", ""),
+                **options,
+            }
             variants.append(Variant(own.line, options.get("sku", ""), _led(leading, merged), pictures(own)))
         yield assemble(name, variants, pictures(row), _category(table.text(row, "categories"), "/"))
 

@@ -50,6 +50,7 @@ class Match(Entry):
     """Whether it is as alike as the very thing in the query usually is. None where that is not known."""
 
     def as_line(self) -> dict[str, Any]:
+        """Ready for JSON."""
         return {**super().as_line(), "score": round(self.score, 5), "close": self.close}
 
 
@@ -64,6 +65,7 @@ class Product:
 
     @property
     def title(self) -> str:
+        """What the user's table calls it, or else its name."""
         return self.pictures[0].title
 
 

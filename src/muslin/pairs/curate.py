@@ -56,6 +56,8 @@ class CuratedPair:
 
 @dataclass(frozen=True)
 class Curated:
+    """What `curate` made: the table of pairs, the page to review it by, and what gave no pair."""
+
     table: Path
     sheet: Path
     pairs: tuple[CuratedPair, ...]
