@@ -46,3 +46,10 @@ def test_a_plain_page_is_no_part_of_a_products_colours():
     page = np.full((200, 150, 3), 245, np.uint8)
     page[50:150, 45:105] = (30, 120, 60)
     assert colour_histogram(page) @ colour_histogram(page[60:140, 50:100]) > 0.98
+
+
+def test_centring_keeps_an_entry_that_is_a_little_like_everything_from_coming_first(built_in):
+    shared, own = np.eye(101)[0], np.eye(101)[1:]
+    entries = np.vstack([(2 * shared + own) / 5**0.5, shared])
+    query = (2 * shared + 0.3 * own[7]) / 4.09**0.5
+    assert ((entries @ query).argmax(), (entries @ built_in.centred(query, entries)).argmax()) == (100, 7)

@@ -27,7 +27,7 @@ from muslin.library.joining import attach_rows
 from muslin.library.migration import Progress, migrate
 from muslin.library.places import PathName, file_of, settle
 from muslin.library.products import PRODUCT, apply_catalogue, entries_named
-from muslin.library.ranking import Fabrics, Garments
+from muslin.library.ranking import Fabrics, Garments, sample_vectors
 from muslin.library.results import (
     Attached,
     Entry,
@@ -62,6 +62,7 @@ class Library:
         self._opened: Store | None = None
         self._opening = threading.Lock()
         self._ranker: tuple[object, Garments | Fabrics] | None = None
+        self._sample: tuple[object, np.ndarray] | None = None
         self._summary: tuple[object, Summary] | None = None
 
     def index(
@@ -219,7 +220,9 @@ class Library:
             entries = self._named(db, name)
             query = f"SELECT entry, vector FROM vectors WHERE entry IN {listed(entries)} ORDER BY entry"
             vectors = read_vectors(db.execute(query))[1]
-            return Query(vectors[0] if self._kind(db) == "garments" else vectors, without=tuple(entries))
+        if self.kind == "fabrics":
+            return Query(vectors, without=tuple(entries))
+        return self._centred(Query(vectors[0], without=tuple(entries)))
 
     def describe_entry(self, picture: PictureSource) -> np.ndarray:
         """The vector that `index` would store for a catalogue's picture or a capture."""
@@ -375,10 +378,12 @@ class Library:
 
     @property
     def exists(self) -> bool:
+        """Whether the folder holds a library yet."""
         return (self.path / FILE_NAME).is_file()
 
     @property
     def kind(self) -> Kind:
+        """Whether it holds "garments" or "fabrics"."""
         with self._store().reading() as db:
             return self._kind(db)
 
@@ -389,6 +394,7 @@ class Library:
             return read_tester(fact(db, "tester"))
 
     def summary(self) -> Summary:
+        """How much it holds, its descriptor and its columns."""
         with self._store().reading() as db:
             if self._summary is None or self._summary[0] != revision(db):
                 [(pictures, products)] = db.execute(
@@ -414,10 +420,11 @@ class Library:
             return db.execute("SELECT count(*) FROM entries").fetchone()[0]
 
     def close(self) -> None:
+        """Let go of the file. Any later call opens it again."""
         with self._opening:
             if self._opened:
                 self._opened.close()
-            self._opened = self._ranker = self._summary = None
+            self._opened = self._ranker = self._sample = self._summary = None
 
     def __enter__(self) -> Self:
         return self
@@ -480,7 +487,7 @@ class Library:
         if own is None:
             if tester:
                 raise UsageError(f"{self.path} holds garments, which need no tester. Leave it out.")
-            return describer.garment_queries(picture, garment, at, raw)
+            return [self._centred(query) for query in describer.garment_queries(picture, garment, at, raw)]
         if garment or at:
             raise UsageError(f"{self.path} holds fabrics, so there is no garment to choose. Leave it out.")
         query = fabric_query(picture, tester or own)
@@ -490,6 +497,14 @@ class Library:
                 query, note=f"the library's drapes are of {sizes}, so the matches are only rough."
             )
         return [query]
+
+    def _centred(self, query: Query) -> Query:
+        with self._store().reading() as db:
+            if self._sample is None or self._sample[0] != revision(db):
+                self._sample = revision(db), sample_vectors(db, query.vector)
+            return replace(
+                query, vector=self._describer_in(db).garments.centred(query.vector, self._sample[1])
+            )
 
     def _found(self, queries: list[Query], top: int, offset: int, where: Where) -> Found:
         with self._store().reading() as db:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from muslin.garment.describe import Descriptor
 
 _FILTERS_KEPT = 16
+_SAMPLE = 1200
 # The approximate index is asked for this many times the candidates that are wanted, to make up for rounding.
 _SPARE_CANDIDATES = 3
 # At this score a fabric explains a drape as well as an unknown one would.
@@ -150,6 +151,18 @@ class Fabrics(_Ranker[np.ndarray]):
 
     def _admit(self, db: sqlite3.Connection, where: Filter) -> np.ndarray:
         return np.isin(self._entries, [entry for (entry,) in where.select(db, "id")])
+
+
+def sample_vectors(db: sqlite3.Connection, query: np.ndarray) -> np.ndarray:
+    """The vectors of all entries, or of about a thousand that are spread evenly over a larger library."""
+    ids = [entry for (entry,) in db.execute("SELECT entry FROM vectors ORDER BY entry")]
+    picked = ids[:: len(ids) // _SAMPLE + 1]
+    vectors = read_vectors(db.execute(f"SELECT entry, vector FROM vectors WHERE entry IN {listed(picked)}"))[
+        1
+    ]
+    if len(vectors):
+        _check_width(vectors.shape[1], query)
+    return vectors
 
 
 def _scores(vectors: np.ndarray, query: np.ndarray) -> np.ndarray:

@@ -7,10 +7,12 @@ from muslin.garment.describe.descriptor import Descriptor, joined
 from muslin.garment.describe.views import FEATURES, Seen, features_name, see_garments
 
 _METHOD = 1
-_COLOUR_SHARE = 0.8
+_COLOUR_SHARE = 0.6
 
 
 class BuiltIn(Descriptor):
+    is_centred = True
+
     def __init__(self) -> None:
         self.name = f"built-in-{_METHOD}-{features_name()}"
 

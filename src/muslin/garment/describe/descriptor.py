@@ -10,6 +10,8 @@ from muslin.garment.describe.views import GROUPS, Point, Seen, see_garments
 from muslin.pictures import PictureSource, fit_within, read_rgb
 
 _LONGEST_PX = 1024
+# The mean of this many entries is half trusted, since it is still partly those products themselves.
+_FEW_ENTRIES = 20
 
 
 class Descriptor(ABC):
@@ -18,7 +20,9 @@ class Descriptor(ABC):
     name: str
     """Changes with anything after which stored vectors cannot be compared with new ones."""
     close_score: float | None = None
-    """The score above which a photo's best match is likelier than not the very product."""
+    """The score that best parts right matches from the best matches of products that are not stocked."""
+    is_centred = False
+    """Whether queries gain from `centred`."""
 
     @abstractmethod
     def describe_entry(self, rgb: np.ndarray) -> np.ndarray:
@@ -26,7 +30,7 @@ class Descriptor(ABC):
 
     @abstractmethod
     def describe_garment(self, rgb: np.ndarray, garment: Seen, is_main: bool) -> np.ndarray:
-        """One garment of a query. `is_main` says whether the photo as a whole is about it."""
+        """One garment of a query. `is_main` is true where the user left the choice of it open."""
 
     def describe_whole(self, rgb: np.ndarray) -> np.ndarray:
         """A query as it is."""
@@ -36,6 +40,15 @@ class Descriptor(ABC):
         raise UsageError(
             "only SigLIP finds pictures by words. Index the library again with `descriptor=siglip`."
         )
+
+    def centred(self, query: np.ndarray, entries: np.ndarray) -> np.ndarray:
+        """A picture's query less what a library's entries share, from n x width of their vectors.
+
+        Otherwise a few entries that are a little like everything come first for many queries.
+        """
+        if not self.is_centred or not len(entries):
+            return query
+        return unit(query - entries.sum(axis=0) / (len(entries) + _FEW_ENTRIES))
 
     def combine(self, pictures: Sequence[np.ndarray], texts: Sequence[np.ndarray]) -> np.ndarray:
         """One query from the vectors of some pictures and some texts."""
@@ -71,9 +84,9 @@ class Descriptor(ABC):
             raise MuslinError(
                 f"no {garment} is in view, only: {categories}. Ask for `garment={found[0].group}`."
             )
-        main = found[0] if at is None or len(found) == 1 else None
+        is_main = garment is None and at is None
         chosen = wanted if garment == "all" else wanted[:1]
-        return [(self.describe_garment(rgb, seen, seen is main), seen, None) for seen in chosen]
+        return [(self.describe_garment(rgb, seen, is_main), seen, None) for seen in chosen]
 
 
 def unit(vector: np.ndarray) -> np.ndarray:

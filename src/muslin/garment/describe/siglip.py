@@ -130,7 +130,7 @@ class Siglip:
 
 @cache
 def statistics() -> dict[str, np.ndarray]:
-    """What `muslin.training.garment.describe` measured: each layer's input peaks, and mean embeddings."""
+    """Each layer's input peaks, and garments' mean embedding, from `training.garment.describe_siglip`."""
     with np.load(SHIPPED / "siglip.npz") as saved:
         return {name: values.astype(np.float32) for name, values in saved.items()}
 

@@ -6,35 +6,47 @@ import numpy as np
 
 from muslin.garment.describe.colour import BINS, colour_histogram
 from muslin.garment.describe.descriptor import Descriptor, crop, joined, unit
-from muslin.garment.describe.siglip import Siglip
+from muslin.garment.describe.siglip import Siglip, statistics
 from muslin.garment.describe.views import Seen
 
-_METHOD = 0
+_METHOD = 1
 _COLOUR_SHARE = 0.15
+# The share of a photo that a garment's box fills if the photo is about it rather than about a scene.
+_LEAST_SUBJECT = 0.08
+# A text's scores spread about half as widely as a photo's, so this gives both about an equal say.
+_TEXT_WEIGHT = 2.0
 
 
 class WithSiglip(Descriptor):
+    is_centred = True
+    close_score = 0.35
+
     def __init__(self, siglip: Siglip) -> None:
-        self._siglip = siglip
+        self.siglip = siglip
         self.name = f"siglip-{_METHOD}-{siglip.fingerprint}"
 
     def describe_entry(self, rgb: np.ndarray) -> np.ndarray:
-        return _vector(self._siglip.embed_picture(rgb), colour_histogram(rgb))
+        return _vector(self._embedding(rgb), colour_histogram(rgb))
 
     def describe_garment(self, rgb: np.ndarray, garment: Seen, is_main: bool) -> np.ndarray:
         if not garment.worn:
             return self.describe_entry(rgb)
-        views = [crop(rgb, garment), *[rgb] * is_main]
-        return _vector(
-            np.sum([*map(self._siglip.embed_picture, views)], axis=0), colour_histogram(rgb, garment.mask)
-        )
+        colours = colour_histogram(rgb, garment.mask)
+        if is_main and np.prod(garment.box[2:]) >= _LEAST_SUBJECT:
+            # A photo that is about one garment finds it better whole than cropped.
+            return _vector(self._embedding(rgb), colours + colour_histogram(rgb))
+        return _vector(self._embedding(crop(rgb, garment)), colours)
 
     def describe_text(self, words: str) -> np.ndarray:
-        return joined((self._siglip.embed_text(words), 1), (np.zeros(BINS), 0))
+        return joined((self.siglip.embed_text(words), 1), (np.zeros(BINS), 0))
 
     def combine(self, pictures: Sequence[np.ndarray], texts: Sequence[np.ndarray]) -> np.ndarray:
-        parts = ((pictures, 1), (texts, 3))
+        parts = ((pictures, 1), (texts, _TEXT_WEIGHT))
         return unit(np.sum([weight * unit(np.sum(part, axis=0)) for part, weight in parts if part], axis=0))
+
+    def _embedding(self, rgb: np.ndarray) -> np.ndarray:
+        """SigLIP's, less what all pictures of garments share."""
+        return unit(self.siglip.embed_picture(rgb) - statistics()["mean"])
 
 
 def _vector(embedding: np.ndarray, colours: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Rebuild the files with which Muslin runs SigLIP: its two graphs, and the ranges of their activations.
+"""Rebuild the files with which Muslin runs SigLIP: its graphs, their activations' ranges, a mean embedding.
 
 Usage: python -m muslin.training.garment.describe_siglip DATA    (DATA holds flat/ and people/)
 """
@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from muslin.garment.describe import Descriptor
 from muslin.garment.describe.siglip import Siglip, download, fill_graph, picture_input
 from muslin.model.runtime import SHIPPED
 from muslin.pictures import read_rgb
@@ -46,7 +47,11 @@ def rebuild(data: Path) -> None:
         shapes = {name: tensor.shape for name, tensor in weights.items()}
         peaks |= input_peaks(graph(shapes, quantised=False), weights, inputs)
         (SHIPPED / f"siglip-{tower}.graph").write_bytes(graph(shapes))
+    # The quantised tower needs the peaks before it can give the mean.
     np.savez_compressed(SHIPPED / "siglip.npz", allow_pickle=False, **peaks)
+    garments = sorted(data.glob("flat/*/*.jpg"))[::33]
+    mean = np.mean([siglip.embed_picture(Descriptor.read(photo)) for photo in garments], axis=0)
+    np.savez_compressed(SHIPPED / "siglip.npz", allow_pickle=False, mean=mean.astype(np.float16), **peaks)
 
 
 if __name__ == "__main__":
