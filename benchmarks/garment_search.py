@@ -1,111 +1,179 @@
-"""Find each test photo's garment among all the catalogue pictures, with each kind of query.
+"""Find each photo's product in a catalogue, with Muslin and with SigLIP on the raw photo.
 
-Usage: python benchmarks/garment_search.py DATA [--dino]    (--dino needs the label extra)
+    python benchmarks/garment_search.py DATA [retail shop viton words views] [--cache FOLDER]
+
+Designs are chosen on every other product of retail/ and shop/ (--tuning); figures come from the rest.
+The cache keeps SigLIP's embedding of each picture that it has seen, so a run with another segmenter
+embeds only the queries' new crops.
 """
 
-import sys
+import argparse
+import hashlib
+import tempfile
+from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
-from muslin.garment.outfit import chosen_garment
-from muslin.garment.parts import LEGWEAR, Part
 
-from muslin import MuslinError
-from muslin.garment.describe import describe_catalogue, describe_swatches, swatches, whole_swatch
-from muslin.garment.flatten import look_at
-from muslin.pictures import letterbox, read_rgb
+from muslin.garment.describe import load_descriptor
+from muslin.garment.describe.descriptor import crop, unit
+from muslin.garment.describe.siglip import Siglip, download, picture_input
+from muslin.garment.describe.views import see_garments
+from muslin.garment.describe.with_siglip import WithSiglip
+from muslin.tables import read_table
 
-SIZE = (288, 384)
-
-
-def views_of(path, garment=None):
-    """Each kind of query as a swatch, and the garment's part. With none, the photo stands for all."""
-    photo, parsed, model = look_at(path, SIZE, None)
-    raw = whole_swatch(photo)
-    try:
-        part = chosen_garment(parsed, garment)
-        flat, *worn = swatches(photo, parsed, part, model)
-    except MuslinError:
-        return dict.fromkeys(("raw photo", "crop", "cut-out", "flattened"), raw), None
-    own = parsed.parts == part
-    left, top, width, height = cv2.boundingRect(own.view(np.uint8))
-    crop = whole_swatch(parsed.picture[top : top + height, left : left + width])
-    return {"raw photo": raw, "crop": crop, "cut-out": (worn or [flat])[0], "flattened": flat}, part
+VITON_CATALOGUE = 699
 
 
-def dino():
-    import torch
-    from muslin.training.garment.backbone import imagenet_input
-    from transformers import AutoModel
+class CachedSiglip(Siglip):
+    def __init__(self, cache):
+        super().__init__(download())
+        self.cache = cache
+        cache.mkdir(parents=True, exist_ok=True)
 
-    network = AutoModel.from_pretrained("facebook/dinov2-small").eval()
-
-    @torch.inference_mode()
-    @torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported())
-    def describe(picture):
-        pixels = torch.tensor(letterbox(read_rgb(picture), (168, 224)))[None]
-        vector = network(pixel_values=imagenet_input(pixels)).pooler_output[0].float().numpy()
-        return vector / np.linalg.norm(vector)
-
-    return describe
+    def embed_picture(self, rgb):
+        file = self.cache / f"{hashlib.sha256(picture_input(rgb).tobytes()).hexdigest()[:24]}.npy"
+        if not file.exists():
+            np.save(file, super().embed_picture(rgb))
+        return np.load(file)
 
 
-def report(name, queries, catalogue):
-    """Query i's garment is the catalogue's picture i."""
-    likeness = np.array(queries) @ np.array(catalogue).T
-    ranks = (likeness >= likeness.diagonal()[:, None]).sum(axis=1)
+@dataclass(frozen=True)
+class Trial:
+    catalogue: list[Path]
+    photos: list[Path]
+    truth: list[int]
+    """Each photo's place in the catalogue."""
+    views: list[str]
+
+
+def retail(data, half):
+    flats = sorted(data.glob("retail/*/flat.jpg"))
+    photos = [p for flat in flats[half] for p in sorted(flat.parent.glob("*.jpg")) if p != flat]
+    truth = [flats.index(photo.with_name("flat.jpg")) for photo in photos]
+    views = [photo.stem.partition("-")[0] for photo in photos]
+    return Trial(flats + sorted(data.glob("catalogue/*.jpg")), photos, truth, views)
+
+
+def shop(data, half):
+    """Each colourway's main picture, sought by its view from behind and its other view, often a close-up."""
+    mains = sorted(data.glob("shop/media/*/*/*_main.jpg"))
+    styles = sorted({main.stem.partition("-")[0] for main in mains})[half]
+    found = [
+        (photo, place, view)
+        for place, main in enumerate(mains)
+        for view in ("back", "alt1")
+        if main.stem.partition("-")[0] in styles
+        and (photo := main.with_name(main.name.replace("main", view))).exists()
+    ]
+    return Trial(mains, *map(list, zip(*found, strict=True)))
+
+
+def viton(data, _):
+    photos = sorted(data.glob("tryoff/test/image/*.jpg"))
+    flats = [data / "tryoff/test/cloth" / photo.name for photo in photos]
+    flats += sorted(data.glob("tryoff/train/cloth/*.jpg"))
+    return Trial(flats[:VITON_CATALOGUE], photos, list(range(len(photos))), ["front"] * len(photos))
+
+
+def report(name, scores, truth, views):
+    ranks = (scores >= scores[np.arange(len(truth)), truth][:, None]).sum(axis=1)
+    parts = [f"{view} {np.mean(ranks[np.equal(views, view)] == 1):.3f}" for view in sorted(set(views))]
+    print(f"  {name:36} top-1: {', '.join(parts)}, all {np.mean(ranks == 1):.3f}", end="")
+    print(f"; top-5 {np.mean(ranks <= 5):.3f}", flush=True)
+
+
+def report_closeness(scores, truth, line):
+    """How often the best match counts as close: when it is right, and when the product is taken out."""
+    own = np.arange(scores.shape[1]) == np.array(truth)[:, None]
+    right = scores.max(axis=1)[scores.argmax(axis=1) == truth]
+    unstocked = np.where(own, -1, scores).max(axis=1)
     print(
-        f"{name:44} top-1 {np.mean(ranks <= 1):.3f}",
-        f"top-5 {np.mean(ranks <= 5):.3f}  MRR {np.mean(1 / ranks):.3f}",
-        flush=True,
+        f"  close: {np.mean(right >= line):.2f} of right matches (median score {np.median(right):.2f}), "
+        f"{np.mean(unstocked >= line):.2f} of unstocked products ({np.median(unstocked):.2f})"
     )
 
 
-def tops(data, with_dino):
-    photos = sorted((data / "tryoff/test/image").iterdir())
-    flats = [data / "tryoff/test/cloth" / photo.name for photo in photos]
-    flats += sorted((data / "tryoff/train/cloth").iterdir())
-    views, parts = zip(*map(views_of, photos), strict=True)
-    catalogue = [describe_catalogue(flat) for flat in flats]
-    for kinds in (*([kind] for kind in views[0]), ["flattened", "cut-out"]):
-        queries = [
-            describe_swatches([view[kind] for kind in kinds], None if "raw photo" in kinds else part)
-            for view, part in zip(views, parts, strict=True)
+def compare(trial, descriptor, siglip):
+    def described(paths):
+        """SigLIP's embeddings, and the descriptor's vectors of the pictures taken as catalogue pictures."""
+        pairs = [
+            (siglip.embed_picture(rgb), descriptor.describe_entry(rgb)) for rgb in map(descriptor.read, paths)
         ]
-        report(f"Muslin, {' and '.join(kinds)}", queries, catalogue)
-    if with_dino:
-        describe = dino()
-        catalogue = [describe(flat) for flat in flats]
-        for kind in views[0]:
-            report(f"DINOv2-small, {kind}", [describe(view[kind]) for view in views], catalogue)
+        return map(np.array, zip(*pairs, strict=True))
+
+    embeddings, entries = described(trial.catalogue)
+    photos = np.array([siglip.embed_picture(descriptor.read(photo)) for photo in trial.photos])
+    report("SigLIP, raw photo", photos @ embeddings.T, trial.truth, trial.views)
+    centred = [
+        np.array([unit(row - embeddings.mean(axis=0)) for row in side]) for side in (photos, embeddings)
+    ]
+    report("SigLIP, less the catalogue's mean", centred[0] @ centred[1].T, trial.truth, trial.views)
+    for name, raw in (("Muslin, --raw", True), ("Muslin", False)):
+        queries = (descriptor.describe_photo(photo, raw=raw)[0][0] for photo in trial.photos)
+        scores = np.array([descriptor.centred(query, entries) for query in queries]) @ entries.T
+        report(name, scores, trial.truth, trial.views)
+    if descriptor.close_score is not None:
+        report_closeness(scores, trial.truth, descriptor.close_score)
 
 
-def other_kinds(data):
-    """No real pairs exist for these, so ask whether a street photo finds home photos of the same kind."""
-    from muslin.training.garment.labelling.street import street_parts, with_skirts_renamed
+def views(trial, descriptor, siglip):
+    """The first paper's claim: does SigLIP find a garment better from its flat picture?"""
+    embeddings = np.array([siglip.embed_picture(descriptor.read(path)) for path in trial.catalogue])
+    fronts = [place for place, view in enumerate(trial.views) if view == "front"]
+    seen = {"photo": [], "crop": [], "cut-out": [], "flat picture": []}
+    for rgb in (descriptor.read(trial.photos[place]) for place in fronts):
+        pictures = [rgb] * len(seen)
+        for garment in see_garments(rgb)[:1]:
+            on_white = np.where(garment.mask[..., None], rgb, np.uint8(255))
+            pictures[1:] = crop(rgb, garment), crop(on_white, garment, margin=0.1), garment.flat()
+        for own, picture in zip(seen.values(), pictures, strict=True):
+            own.append(siglip.embed_picture(picture))
+    for name, own in seen.items():
+        report(f"SigLIP, {name}", own @ embeddings.T, np.take(trial.truth, fronts), ["front"] * len(fronts))
 
-    homes = sorted(data.glob("flat/*/*.jpg"))[::4]
-    catalogue = np.array([describe_catalogue(path) for path in homes])
-    kinds = np.array([path.parent.name.replace("shorts", "trousers") for path in homes])
-    for kind, parts, garment in (
-        ("trousers", LEGWEAR, "bottom"),
-        ("skirt", Part.SKIRT, "bottom"),
-        ("dress", Part.DRESS, "dress"),
+
+def words(data, descriptor, siglip):
+    """Precision at 5 for each colour and kind of which the catalogue has at least five."""
+    rows = [row.cells for row in read_table(data / "catalogue/labels.csv").rows]
+    labels = np.array([f"{row['colour']} {row['kind']}" for row in rows])
+    asked = [label for label, count in Counter(labels.tolist()).items() if count >= 5]
+    pictures = (descriptor.read(data / "catalogue" / row["file"]) for row in rows)
+    pairs = [(siglip.embed_picture(rgb), descriptor.describe_entry(rgb)) for rgb in pictures]
+    methods = {"SigLIP": siglip.embed_text, "Muslin": descriptor.describe_text}
+    for (name, describe), catalogue in zip(
+        methods.items(), map(np.array, zip(*pairs, strict=True)), strict=True
     ):
-        shares = []
-        for path in sorted(data.glob("parsing/photo/*1.jpg")):
-            truth = with_skirts_renamed(street_parts(data / f"parsing/label/{path.stem}.png"))
-            if np.isin(truth, parts).sum() > 0.1 * (truth >= Part.T_SHIRT).sum():
-                view, part = views_of(path, garment)
-                likeness = catalogue @ describe_swatches([view["flattened"], view["cut-out"]], part)
-                shares.append(np.mean(kinds[np.argsort(-likeness)[:5]] == kind))
+        best = [np.argsort(-catalogue @ describe(text))[:5] for text in asked]
         print(
-            f"{kind}: {np.mean(shares):.2f} of the top 5 are that kind, for {len(shares)} photos;",
-            f"chance {np.mean(kinds == kind):.2f}",
+            f"  {name}: precision at 5 is {np.mean(labels[best] == np.c_[asked]):.3f}, for {len(asked)} texts"
         )
 
 
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=["retail", "shop", "viton", "words", "views"])
+    parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "muslin-siglip"))
+    parser.add_argument("--descriptor", help="such as built-in; SigLIP's by default")
+    parser.add_argument("--tuning", action="store_true")
+    arguments = parser.parse_args()
+    siglip, half = CachedSiglip(arguments.cache), slice(0 if arguments.tuning else 1, None, 2)
+    descriptor = load_descriptor(arguments.descriptor) if arguments.descriptor else WithSiglip(siglip)
+    for part in arguments.parts:
+        print(part, flush=True)
+        if part == "words":
+            words(arguments.data, descriptor, siglip)
+        elif part == "views":
+            views(retail(arguments.data, half), descriptor, siglip)
+        else:
+            trial = {"retail": retail, "shop": shop, "viton": viton}[part](arguments.data, half)
+            print(f"  {dict(Counter(trial.views))} among {len(trial.catalogue)}")
+            compare(trial, descriptor, siglip)
+
+
 if __name__ == "__main__":
-    tops(Path(sys.argv[1]), "--dino" in sys.argv)
-    other_kinds(Path(sys.argv[1]))
+    main()

@@ -1,50 +1,45 @@
 """Time a warm search of a million garments beside a NumPy scan of the same vectors.
 
-    python benchmarks/search_scale.py DATA [--entries 1000000] [--shapeless] [--peers]
+    python benchmarks/search_scale.py DATA [--entries 1000000] [--shapeless] [--peers] [--cache FOLDER]
 
-No public catalogue is that large, so the vectors are made from the descriptors of DATA/tryoff's catalogue:
+No public catalogue is that large, so the vectors are made from those of DATA/retail and DATA/catalogue:
 each blends three real garments and adds noise with the real covariance. Each query lies off its entry by
 the offset of a real photo from its own catalogue picture.
 --shapeless draws them from one Gaussian with the real covariance, so that there are no groups to find.
---peers also times faiss and usearch, if installed.
+--peers also times faiss by itself and usearch, if that is installed. The cache is garment_search.py's.
 """
 
 import argparse
 import tempfile
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+from garment_search import CachedSiglip, retail
 
-from muslin.batch import run_batch
-from muslin.garment.describe import describe_catalogue, describe_query, descriptor_name
+from muslin.garment.describe.with_siglip import WithSiglip
 from muslin.library import Library, Query
-from muslin.library.indexing import claim
+from muslin.library.ivf_index import SAMPLE
 from muslin.library.store import pack
 
 TOP = 10
 QUERIES = 200
-PHOTOS = 40
+PRODUCTS = 30
 
 
 def unit(vectors):
     return (vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)).astype(np.float32)
 
 
-def real_descriptors(data):
+def real_descriptors(data, cache):
     """The catalogue's vectors, and some photos' offsets from theirs."""
-    cache = Path(tempfile.gettempdir(), f"muslin-benchmark-{descriptor_name()}.npz")
-    if not cache.exists():
-        photos = sorted(data.glob("tryoff/test/image/*.jpg"))[:PHOTOS]
-        pictures = sorted(data.glob("tryoff/test/cloth/*.jpg")) + sorted(
-            data.glob("tryoff/train/cloth/*.jpg")
-        )
-        catalogue = np.array([outcome.result for outcome in run_batch(describe_catalogue, pictures)])
-        worn = [outcome.result for outcome in run_batch(describe_query, photos)]
-        offsets = [vector - own for vector, own in zip(worn, catalogue, strict=False) if vector is not None]
-        np.savez(cache, catalogue=catalogue, offsets=offsets)
-    with np.load(cache) as saved:
-        return saved["catalogue"], saved["offsets"]
+    descriptor, trial = WithSiglip(CachedSiglip(cache)), retail(data, slice(PRODUCTS))
+    catalogue, photos = (
+        np.array([descriptor.describe_entry(descriptor.read(path)) for path in paths])
+        for paths in (trial.catalogue, trial.photos)
+    )
+    return catalogue, photos - catalogue[trial.truth]
 
 
 def invent(catalogue, count, rng, shapeless=False):
@@ -61,12 +56,11 @@ def invent(catalogue, count, rng, shapeless=False):
 
 def fill(library, vectors):
     """Store vectors as indexing would, without the hours of describing pictures."""
-    store = library._store(create=True)
-    claim(store, "garments", None)
-    with store.writing() as db:
+    library.index(garments={}, descriptor="siglip")
+    with library._store().writing() as db:
         names = (f"{number:07}" for number in range(len(vectors)))
         db.executemany(
-            "INSERT INTO entries VALUES (NULL, CAST(?1 AS BLOB), ?1, ?1, '', '', NULL)", zip(names)
+            "INSERT INTO entries VALUES (NULL, CAST(?1 AS BLOB), ?1, ?1, '', '', NULL, 0)", zip(names)
         )
         db.executemany("INSERT INTO vectors (entry, vector) VALUES (?, ?)", enumerate(map(pack, vectors), 1))
 
@@ -75,21 +69,20 @@ def timed(search, queries):
     """The median milliseconds a query, and each query's answer."""
     times, answers = [], []
     for query in queries:
-        start = time.perf_counter()
+        start = time.process_time()
         answers.append(search(query))
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return 1000 * float(np.median(times)), answers
 
 
 def peers(vectors):
     """Each peer's name, its seconds to build, and its searches from the quickest to the most thorough."""
     import faiss
-    from usearch.index import Index
 
-    start = time.perf_counter()
+    start = time.process_time()
     layout = f"IVF{round(len(vectors) ** 0.5)},PQ{vectors.shape[1] // 2}x4fs,RFlat"
     lists = faiss.index_factory(vectors.shape[1], layout, faiss.METRIC_INNER_PRODUCT)
-    lists.train(vectors[:65_536])
+    lists.train(vectors[:SAMPLE])
     lists.add(vectors)
     lists.k_factor = 10
 
@@ -97,9 +90,13 @@ def peers(vectors):
         faiss.extract_index_ivf(lists).nprobe = effort
         return lambda query: lists.search(query[None], TOP)[1][0]
 
-    yield "faiss IVF-PQ", time.perf_counter() - start, map(in_lists, (4, 8, 16, 32, 64, 128, 256, 512))
+    yield "faiss IVF-PQ", time.process_time() - start, map(in_lists, (4, 8, 16, 32, 64, 128, 256, 512))
 
-    start = time.perf_counter()
+    if not find_spec("usearch"):
+        return
+    from usearch.index import Index
+
+    start = time.process_time()
     graph = Index(ndim=vectors.shape[1], metric="cos", dtype="bf16")
     graph.add(np.arange(len(vectors)), vectors)
 
@@ -107,7 +104,7 @@ def peers(vectors):
         graph.expansion_search = effort
         return lambda query: graph.search(query, TOP).keys
 
-    yield "usearch HNSW", time.perf_counter() - start, map(in_graph, (16, 32, 64, 128, 256, 512, 1024))
+    yield "usearch HNSW", time.process_time() - start, map(in_graph, (16, 32, 64, 128, 256, 512, 1024))
 
 
 def main():
@@ -118,10 +115,11 @@ def main():
     parser.add_argument("--entries", type=int, default=1_000_000)
     parser.add_argument("--shapeless", action="store_true")
     parser.add_argument("--peers", action="store_true")
+    parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "muslin-siglip"))
     arguments = parser.parse_args()
 
     rng = np.random.default_rng(0)
-    catalogue, offsets = real_descriptors(arguments.data)
+    catalogue, offsets = real_descriptors(arguments.data, arguments.cache)
     vectors = invent(catalogue, arguments.entries, rng, arguments.shapeless)
     queries = unit(vectors[rng.integers(len(vectors), size=QUERIES)] + rng.choice(offsets, QUERIES))
     truth = [
@@ -143,9 +141,9 @@ def main():
     print(f"{'':14} {'build s':>8} {'ms':>8} {'speed-up':>9} {'recall@10':>10}")
     with tempfile.TemporaryDirectory() as folder, Library(folder) as library:
         fill(library, vectors)
-        start = time.perf_counter()
+        start = time.process_time()
         library.index()
-        build_s = time.perf_counter() - start
+        build_s = time.process_time() - start
 
         def search(query):
             return [int(match.name) for match in library.search(Query(query), TOP)]
