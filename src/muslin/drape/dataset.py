@@ -62,6 +62,8 @@ class DrapePair:
 
 @dataclass(frozen=True)
 class DataSet:
+    """A folder of silhouettes, their shaded pictures and their meshes, split for training."""
+
     folder: Path
     tester: Tester
     size: tuple[int, int]

@@ -24,6 +24,8 @@ _MESH_VIEW = (800, 800)
 
 @dataclass(frozen=True)
 class Measurement(Indicators):
+    """A drape's indicators, with its bending length, its tester and its camera."""
+
     bending_length_mm: float | None
     """An estimate from simulated fabrics that drape like this one."""
     bending_length_low_mm: float | None

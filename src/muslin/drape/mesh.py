@@ -42,6 +42,7 @@ class Mesh:
         return Mesh(self.vertices @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]), self.faces)
 
     def middles(self) -> np.ndarray:
+        """Each triangle's centroid: faces x 3, in mm."""
         a, b, c = self.vertices[self.faces.T]
         return (a + b + c) / 3
 

@@ -33,6 +33,7 @@ class Filled:
 
     @property
     def note(self) -> str | None:
+        """What the user should be told, such as that the scale is an estimate."""
         return self.silhouette.note
 
     @cached_property

@@ -21,6 +21,8 @@ NAMED_TESTERS = {
 
 @dataclass(frozen=True)
 class Tester:
+    """A drape tester's two diameters, with what is known of its pictures' scale and camera."""
+
     specimen_mm: float = 300.0
     """The diameter of the flat specimen."""
     disk_mm: float = 180.0

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 
+@pytest.mark.slow
 def test_the_manuals_trial_run_works(cli, tmp_path):
     manual = (Path(__file__).parents[3] / "docs" / "scanning.md").read_text(encoding="utf-8")
     commands = manual.split("```sh\n")[1].split("```")[0].splitlines()

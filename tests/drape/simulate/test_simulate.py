@@ -103,6 +103,7 @@ def test_drapes_scale_by_similarity():
     assert np.allclose(2 * small.vertices, large.vertices, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_folds_that_would_cross_push_each_other_apart(monkeypatch):
     fabric, tester = Fabric(14, shear_n_per_m=1, stretch_n_per_m=4), Tester(300, 60)
     mesh = simulate(fabric, tester)

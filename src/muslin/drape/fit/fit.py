@@ -54,10 +54,12 @@ class Fit:
 
     @property
     def bending_length_warp_mm(self) -> float:
+        """The bending length along the warp."""
         return self.fabric.bending_lengths_mm[0]
 
     @property
     def bending_length_weft_mm(self) -> float:
+        """The bending length along the weft."""
         return self.fabric.bending_lengths_mm[1]
 
     def as_line(self) -> Line:

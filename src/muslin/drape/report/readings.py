@@ -34,6 +34,8 @@ class Measured:
 
 @dataclass(frozen=True)
 class Reading:
+    """One capture of a drape test, with its lot, its specimen and its side."""
+
     lot: str
     specimen: str | None
     """None counts the reading as a specimen of its own."""

@@ -41,6 +41,7 @@ class Rig:
     """What calibration passed over. The file does not keep these."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the rig file, as JSON."""
         cameras = {
             name: {
                 "camera_to_rig_mm": camera.pose.round(9).tolist(),

@@ -130,6 +130,7 @@ class VirtualRig:
         return frames
 
     def write_intrinsics(self, folder: str | os.PathLike[str]) -> None:
+        """Write the cameras' lenses as an intrinsics.csv."""
         keys = ("width", "height", "fx", "fy", "cx", "cy")
         rows = [
             {"camera": name, **{key: round(getattr(camera.lenses[0], key), 4) for key in keys}}
