@@ -30,6 +30,11 @@ def test_a_picture_of_shorts_gives_shorts(data):
     assert result.kind == "shorts" and height_over_width(result) < 1.2
 
 
+def test_a_sports_bra_gets_no_midriff(data):
+    result = muslin.flatten(shop_picture(data, "wb03"), size=SMALL)
+    assert result.kind in ("bra", "tank top") and height_over_width(result) < 1.25
+
+
 def test_a_miniskirt_is_not_drawn_as_jeans(data):
     outfit = muslin.flatten_outfit(data / "tryoff/test/image/00110_00.jpg", size=SMALL)
     assert outfit[0].category in ("t-shirt", "shirt") and all(height_over_width(r) < 1.6 for r in outfit)

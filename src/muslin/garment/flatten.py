@@ -34,6 +34,8 @@ _MOST_MISFIT, _MOST_INPAINTED = 0.35, 0.65
 
 @dataclass(frozen=True)
 class Flattened:
+    """One garment, flat on its page."""
+
     picture: np.ndarray
     """height x width x RGB, on the background."""
     category: str
@@ -70,6 +72,7 @@ class Flattened:
         return {name: getattr(self, name) for name in names}
 
     def save(self, path: Path | str, transparent: bool = False) -> None:
+        """Write the picture, in the format that the path's suffix names."""
         write_picture(path, self.transparent if transparent else self.picture)
 
 

@@ -25,10 +25,8 @@ class Kind:
         return CATEGORIES[self.category]
 
     def is_cut_like(self, other: "Kind") -> bool:
-        """Whether both hang from the same place, and agree in having legs and in having a hood."""
-        return self.group == other.group and (
-            self.name == other.name or not {self.name, other.name} & {"skirt", "hoodie"}
-        )
+        """Whether both hang from the same place, and agree in having legs."""
+        return self.group == other.group and (self.name == "skirt") == (other.name == "skirt")
 
 
 _NAMES = {

@@ -24,6 +24,8 @@ _PLAUSIBLE = 0.12
 # Where a whole outfit is in view, the picture is most often about its outermost top.
 _LEANING = {Layer.UPPER: 1.0, Layer.INNER: 0.4, Layer.LOWER: 0.3}
 _CATEGORY_OF_KIND = np.array([[kind.category == category for category in CATEGORIES] for kind in KINDS])
+# The segmenter saw few real wearers of hoodies, and takes too many sports tops for one.
+_BIAS = np.log([0.3 if kind.name == "hoodie" else 1 for kind in KINDS])
 _SAME_NAME = np.array([[kind.name == other.name for other in KINDS] for kind in KINDS])
 _IS_BOTTOM = np.array([kind.group == "bottom" for kind in KINDS])
 _IS_DRESS = np.array([kind.group == "dress" for kind in KINDS])
@@ -71,7 +73,7 @@ class Garment:
             (self.layers[0] is Layer.LOWER) == _IS_BOTTOM if self.worn and len(self.layers) == 1 else True
         )
         possible = possible & np.array([self.said_to_be in (None, kind.group) for kind in KINDS])
-        return softmax(np.where(possible, self._pooled(self.figure.garments)[:-1], -np.inf))
+        return softmax(np.where(possible, self._pooled(self.figure.garments)[:-1] + _BIAS, -np.inf))
 
     @cached_property
     def named(self) -> Kind:

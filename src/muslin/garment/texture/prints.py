@@ -26,7 +26,7 @@ def read_print(colours: np.ndarray, contrast: np.ndarray, known: np.ndarray, tai
 
     marked = off_the_ground(colours, known)
     reached = cv2.dilate(cv2.morphologyEx(marked, cv2.MORPH_OPEN, disk(0.008)), disk(0.1))[known].mean()
-    busy = np.percentile(cv2.dilate(contrast * known, disk(0.03 if tailored else 0.1))[known], 12) > 20
+    busy = np.percentile(cv2.dilate(contrast * known, disk(0.03 if tailored else 0.045))[known], 12) > 20
     all_over = busy or (reached > 0.77 and marked[known].mean() > (0.35 if tailored else 0.08))
     # A wide band or a sleeve of another colour is cloth that goes on, and no motif.
     _, bands, boxes, centres = cv2.connectedComponentsWithStats(

@@ -16,7 +16,7 @@ Range = tuple[float, float]
 SPREAD = 1.06
 """Off the body, a tube of cloth lies this much wider than it looks when worn."""
 # The same for the shoulders, which have no depth to unfold and no arm to fill them, and for a skirt or a leg.
-_SHOULDER_SPREAD, _LOWER_SPREAD = 0.93, 1.09
+_SHOULDER_SPREAD, _LOWER_SPREAD = 0.93, 1.1
 _SIDES = (-1, 1)
 _NONE, _CAP, _SHORT, _ELBOW, _LONG = (0.0, 0.0), (7.0, 14.0), (17.0, 31.0), (30.0, 48.0), (57.0, 66.0)
 
@@ -35,7 +35,9 @@ class Neck:
 _CREW, _SCOOP = Neck((6.5, 8.5), (4.5, 9), (0, 1.5)), Neck((8, 12.5), (7, 19), pointed=(-0.5, 0.2))
 _VEE, _LAPELS = Neck((7, 11), (11, 24), pointed=(0.8, 1)), Neck((7.5, 9), (18, 34), (2, 4), (0.9, 1))
 _COLLAR, _POLO_NECK = Neck((7.5, 9), (5, 17), (2.5, 5), (0.7, 1)), Neck((6.5, 9), (-4, 3), (5, 9))
-_HOOD = Neck((10, 12.5), (3, 12), (15, 19), (0.3, 0.8))
+# A hood stays down, as it is worn. Raised, most of it would be invented, and all of it where a collar was
+# misread.
+_HOOD = Neck((9, 13.5), (3, 14), (4, 10), (0.3, 0.9))
 _ANY_NECK = (_CREW, _CREW, _SCOOP, _VEE, _VEE, _COLLAR, _POLO_NECK)
 
 
@@ -52,6 +54,7 @@ class UpperStyle:
     tucked: float = 0
     opens: float = 0
     """These three are chances."""
+    spread: float = SPREAD
 
 
 @dataclass(frozen=True)
@@ -72,18 +75,20 @@ UPPER_STYLES = {
     "jumper": UpperStyle(
         (34, 62), (0.5, 7), (_LONG, _LONG, _LONG, _ELBOW), _ANY_NECK, ribbed=0.5, tucked=0.1
     ),
-    "hoodie": UpperStyle((38, 61), (2, 7), (_LONG,), (_HOOD,), ribbed=0.7, opens=0.15),
+    "hoodie": UpperStyle(
+        (38, 61), (2, 7), (_LONG,), (_HOOD, _HOOD, _HOOD, _COLLAR, _POLO_NECK, _CREW), ribbed=0.7, opens=0.15
+    ),
     "polo": UpperStyle((42, 60), (0.5, 4), (_SHORT,), (_COLLAR,), tucked=0.25),
     "tank top": UpperStyle((24, 58), (0, 2.5), (_NONE,), (_CREW, _SCOOP, _SCOOP, _VEE), tucked=0.3),
     "bra": UpperStyle((18, 27), (0, 0.3), (_NONE,), (_SCOOP, _SCOOP, _VEE)),
     "shirt": UpperStyle(
-        (45, 64), (1.5, 6), (_LONG, _LONG, _SHORT, _ELBOW), (_COLLAR,), tucked=0.4, opens=0.1
+        (45, 64), (1.5, 6), (_LONG, _LONG, _SHORT, _ELBOW), (_COLLAR,), tucked=0.4, opens=0.1, spread=1.13
     ),
     "blouse": UpperStyle(
         (32, 60), (1, 5), (_NONE, _CAP, _SHORT, _ELBOW, _LONG), _ANY_NECK, (0, 0.15), tucked=0.35
     ),
     "jacket": UpperStyle(
-        (36, 62), (2, 7), (_LONG,), (_COLLAR, _POLO_NECK, _CREW, _LAPELS), ribbed=0.4, opens=0.5
+        (36, 62), (2, 7), (_LONG,), (_COLLAR, _POLO_NECK, _CREW, _LAPELS, _HOOD), ribbed=0.4, opens=0.5
     ),
     "blazer": UpperStyle((48, 68), (1.5, 5), (_LONG,), (_LAPELS,), opens=0.55),
     "coat": UpperStyle(
@@ -141,8 +146,9 @@ def _upper(style: UpperStyle, body: Body, rng: Random) -> Pattern:
     _yoke(marks, neck, body, ease, bool(sleeve), rng)
     _put(marks, template.CENTRE_FRONT, np.linspace(marks[template.FRONT_NECK], marks[template.HEM_CENTRE], 4))
     flat = marks.copy()
-    flat[:, 0] *= np.interp(marks[:, 1], (NECK_BASE - 2, 0, ARMPIT), (SPREAD, _SHOULDER_SPREAD, SPREAD))
-    hanging = _hanging(marks, neck, body, ease, rng)
+    flat[:, 0] *= np.interp(marks[:, 1], (NECK_BASE - 2, 0, ARMPIT), (SPREAD, _SHOULDER_SPREAD, style.spread))
+    flat[list(template.SHOULDER_LINE), 1] += np.array([0, 0.3, 1.3]) * bool(sleeve)
+    hanging = _hanging(marks, body, ease, rng)
     tucked_at = rng.uniform(WAIST - 2, HIP - 6) if tucked else np.inf
     if tucked:
         under = [index for index in template.SIDE[2:] if hanging[index, 1] > tucked_at - 7]
@@ -199,12 +205,8 @@ def _yoke(marks: np.ndarray, neck: Neck, body: Body, ease: float, sleeved: bool,
     front = min(NECK_BASE + depth, armpit[1] + 12, marks[template.HEM, 1] - 7)
     front = max(front, base - collar + 2.5)
     if neck is _HOOD:
-        back = [
-            (0, base - collar),
-            (0.62 * width, base - 0.84 * collar),
-            (1.04 * width, base - 0.33 * collar),
-        ]
-        opening = np.array([(0, base - 0.72 * collar), (0.5 * width, base - 0.55 * collar)])
+        back = [(0, base - collar), (0.6 * width, base - 0.92 * collar), (0.95 * width, base - 0.5 * collar)]
+        opening = np.array([(0, base - 0.8 * collar), (min(0.6 * width, 6.5), base - 0.68 * collar)])
     else:
         # A deep, thin-strapped front has a low back too.
         dip = 0.6 + 0.1 * (front - base) * (not collar) + (front - base) * 0.6 * (shoulder - width < 2)
@@ -216,9 +218,7 @@ def _yoke(marks: np.ndarray, neck: Neck, body: Body, ease: float, sleeved: bool,
     _put(marks, template.BACK_OPENING, opening)
     # The front neckline is a quarter of a superellipse, from a straight line to nearly a square.
     angles, power = np.array([0.5, 1.05]), 1 + pointed
-    shares = np.column_stack(
-        [np.cos(angles) ** power * (1 + 0.35 * (neck is _HOOD)), np.sin(angles) ** power]
-    )
+    shares = np.column_stack([np.cos(angles) ** power, np.sin(angles) ** power])
     marks[[26, 27]] = (0, opening[1, 1]) + shares * (opening[1, 0], front - opening[1, 1])
     marks[template.FRONT_NECK] = (0, front)
     if not sleeved and not collar and rng.random() < 0.1:
@@ -243,16 +243,12 @@ def _yoke(marks: np.ndarray, neck: Neck, body: Body, ease: float, sleeved: bool,
         ]
 
 
-def _hanging(marks: np.ndarray, neck: Neck, body: Body, ease: float, rng: Random) -> np.ndarray:
-    """The pattern on an upright wearer: it clings at the waist, rides up, and its hood lies down."""
+def _hanging(marks: np.ndarray, body: Body, ease: float, rng: Random) -> np.ndarray:
+    """The pattern on an upright wearer: it clings at the waist, and rides up."""
     hanging, side = marks.copy(), list(template.SIDE[1:])
     slack = (hanging[side, 0] - body.half_width(hanging[side, 1])).clip(0, ease + 3)
     hanging[side, 0] -= rng.uniform(0, 0.6) * slack * (0.7, 1, 0.6, 0.4)
     hanging[:, 1] -= rng.uniform(0.02, 0.12) * (hanging[:, 1] - ARMPIT).clip(0, HIP)
-    if neck is _HOOD:
-        above = (marks[template.NECK_BASE, 1] - hanging[:, 1]).clip(0)
-        hanging[:, 1] += above * (rng.uniform(0.4, 0.75) if rng.random() < 0.9 else -0.6)
-        hanging[[25, 26], 0] = np.maximum(hanging[[25, 26], 0], 6)
     return hanging
 
 
@@ -269,7 +265,7 @@ def _sleeves(flat: np.ndarray, worn: np.ndarray, body: Body, length: float, ease
         (flat[list(template.SIDE[1:]), 0] - armpit[0])
         / (flat[list(template.SIDE[1:]), 1] - armpit[1]).clip(25)
     )
-    angle = np.interp(length, (26, 52), (0.4, 0.045)) + np.clip(slope, 0, 0.25)
+    angle = np.interp(length, (26, 52), (0.45, 0.06)) + np.clip(slope, 0, 0.25)
     down, out = np.array([np.sin(angle), np.cos(angle)]), np.array([np.cos(angle), -np.sin(angle)])
     inner = armpit + (along - root)[:, None] * down
     # The top of a long sleeve folds partly behind the trunk.
@@ -278,7 +274,7 @@ def _sleeves(flat: np.ndarray, worn: np.ndarray, body: Body, length: float, ease
     outer = inner + across[:, None] * out
     # Above the armpit, the outer edge rounds over to the shoulder.
     at_root, share = armpit + shown * biceps * out, (along / root)[:, None].clip(0, 1)
-    cap = shoulder + (at_root - shoulder) * np.hstack([share**0.85, share**1.05])
+    cap = shoulder + (at_root - shoulder) * np.hstack([share**0.78, share**1.05])
     _sleeve(flat, np.where(share < 1, cap, outer)[:5], inner[5:])
 
     # A sleeve rides up. A long one also bunches at the wrist, and is sometimes pushed up.
@@ -316,7 +312,7 @@ def _lower(style: LowerStyle, skirt: bool, body: Body, rng: Random) -> Pattern:
             widths, body.limb * np.interp(levels[2:], (CROTCH, 90, 105, ANKLE), (16, 11, 11, 7))
         )
         widths[-1] = 8 * body.limb if rng.random() < style.cuffed else widths[-1]
-        centres = hips[2] / 2 + (levels[2:] - crotch) * np.interp(hem, (85, 115), (0.14, 0.045))
+        centres = hips[2] / 2 + (levels[2:] - crotch) * np.interp(hem, (85, 115), (0.2, 0.045))
         inner = np.maximum(centres - widths / 2, (0, 0.4, 0.6, 0.8)) * (0, 1, 1, 1)
         outer = np.append(hips[:2], inner + widths)
     dip, sag = rng.uniform(0, 1.5), rng.uniform(0, 2.5) * skirt + (hem < 95) * 1.5
