@@ -68,9 +68,9 @@ def attempt(row):
 
 
 def main(data, half="report"):
-    from muslin.quality.learned import Judge
+    from muslin.quality.learned import PerceptualMetrics
 
-    rows, judge, scores = products(Path(data)), Judge(["dists"]), defaultdict(list)
+    rows, judge, scores = products(Path(data)), PerceptualMetrics(["dists"]), defaultdict(list)
     for row in with_a_front(rows, half):
         category, made = attempt(row)
         dists = judge.scores({method: laid_on(page) for method, page in made.items()}, laid_on(row["flat"]))

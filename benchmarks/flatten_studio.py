@@ -17,7 +17,7 @@ from muslin.garment.flatten import SIZE, Layout, choose, flatten_garment
 from muslin.garment.segment import find_garments
 from muslin.pairs import find_pairs
 from muslin.pictures import read_rgb
-from muslin.quality.learned import Judge
+from muslin.quality.learned import PerceptualMetrics
 from muslin.quality.predictions import catalogue_view
 
 
@@ -40,7 +40,7 @@ def attempts(photo, models):
 
 
 def main(data, count=0):
-    pairs, judge, scores = Path(data) / "tryoff", Judge(["dists"]), defaultdict(list)
+    pairs, judge, scores = Path(data) / "tryoff", PerceptualMetrics(["dists"]), defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
         models = {"shipped": None} | (
             {"fine-tuned": fine_tuned(pairs, int(count), Path(scratch))} if count else {}

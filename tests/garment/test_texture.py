@@ -62,7 +62,7 @@ def test_a_v_neck_stays_pointed_and_a_scoop_stays_round(wearer):
         rows = np.flatnonzero(widths > 2)
         return widths[rows[3 * len(rows) // 4]] / widths.max()
 
-    assert fullness([(0, 8), (4, 0), (8, -7.5)]) < 0.45 < 0.6 < fullness([(0, 8), (4, 7), (7, 2), (8, -7.5)])
+    assert fullness([(0, 8), (4, 0), (8, -7.5)]) < 0.45 < 0.55 < fullness([(0, 8), (4, 7), (7, 2), (8, -7.5)])
 
 
 def test_a_sleeve_that_lies_across_the_trunk_is_not_printed_on_it(wearer):

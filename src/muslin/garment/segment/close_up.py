@@ -70,7 +70,7 @@ def close_up(garment: Garment, pixels: int = _PIXELS) -> CloseUp:
     probability[trimmed], rough[trimmed] = _SURE, Region.GARMENT
     regions = _with_garment(others, garment, window, probability, settled(probability, rough, palettes))
     arms = window.resampled(figure.arms, figure.window)
-    return CloseUp(window, picture, without_spills(regions, palettes, skin_hued), palettes, arms)
+    return CloseUp(window, picture, without_spills(picture, regions, palettes, skin_hued), palettes, arms)
 
 
 def regions_round(garment: Garment, window: Window) -> np.ndarray:

@@ -23,6 +23,7 @@ _TELLING = 2.5
 _HUE_STEP, _HUE_SPREADS, _SHADOW = (0.14, 0.24), 3.0, 0.6
 # Skin of any tone is redder than it is green.
 _LEAST_RED = 0.08
+_WHITE = 205
 _SURROUNDINGS = (Region.BACKGROUND, Region.SKIN, Region.OCCLUDER, Region.OTHER_CLOTHES)
 
 
@@ -67,8 +68,10 @@ def skin_hues(picture: np.ndarray, regions: np.ndarray) -> tuple[np.ndarray, np.
     logs = cv2.LUT(picture, np.log(np.arange(256, dtype=np.float32) + 12))
     red, green, light = cv2.split(cv2.transform(logs, np.array([(1, -1, 0), (0, 1, -1), (1 / 3,) * 3])))
     distances = cv2.magnitude(red - np.median(red[skin]), green - np.median(green[skin]))
-    near = distances < np.clip(_HUE_SPREADS * np.median(distances[skin]), *_HUE_STEP)
-    return near & (red > _LEAST_RED), ~near & (light > np.median(light[skin]) - _SHADOW)
+    step = np.clip(_HUE_SPREADS * np.median(distances[skin]), *_HUE_STEP)
+    return (distances < 0.6 * step) & (red > _LEAST_RED), (distances > step) & (
+        light > np.median(light[skin]) - _SHADOW
+    )
 
 
 def trims(not_skin: np.ndarray, regions: np.ndarray) -> np.ndarray:
@@ -92,8 +95,10 @@ def settled(probability: np.ndarray, regions: np.ndarray, palettes: Palettes) ->
     return cv2.log((probability + 1e-3) / (1 + 1e-3 - probability)) > cv2.GaussianBlur(against, (5, 5), 1)
 
 
-def without_spills(regions: np.ndarray, palettes: Palettes, skin_hued: np.ndarray) -> np.ndarray:
-    """The regions, with skin and strands of hair followed on into the garment's mask.
+def without_spills(
+    picture: np.ndarray, regions: np.ndarray, palettes: Palettes, skin_hued: np.ndarray
+) -> np.ndarray:
+    """The regions, with skin, strands of hair and slivers of backdrop followed on into the garment's mask.
 
     Only what joins its region counts, so a print in skin's own tone stays.
     """
@@ -101,7 +106,10 @@ def without_spills(regions: np.ndarray, palettes: Palettes, skin_hued: np.ndarra
     skin = palettes.resembles(Region.SKIN) | skin_hued & palettes.foreign
     # Anything wider than a strand may be a trim of the hair's colour.
     hair = thin_parts(palettes.resembles(Region.OCCLUDER) & (regions == Region.GARMENT), _STRAND_PX)
-    for region, alike in ((Region.SKIN, skin), (Region.OCCLUDER, hair)):
+    # A white stripe at the edge is as common as a white backdrop.
+    backdrop = palettes.resembles(Region.BACKGROUND) & (cv2.inRange(picture, (_WHITE,) * 3, (255,) * 3) == 0)
+    backdrop = thin_parts(backdrop & (regions == Region.GARMENT), 2 * _DOUBT_PX)
+    for region, alike in ((Region.SKIN, skin), (Region.OCCLUDER, hair), (Region.BACKGROUND, backdrop)):
         corrected[joined(alike & (regions == Region.GARMENT), regions == region)] = region
     return corrected
 

@@ -23,6 +23,7 @@ _LEAST_IN_VIEW = 0.6
 _PLAUSIBLE = 0.12
 # Where a whole outfit is in view, the picture is most often about its outermost top.
 _LEANING = {Layer.UPPER: 1.0, Layer.INNER: 0.4, Layer.LOWER: 0.3}
+_CUT_THROUGH = 0.2
 _CATEGORY_OF_KIND = np.array([[kind.category == category for category in CATEGORIES] for kind in KINDS])
 # The segmenter saw few real wearers of hoodies, and takes too many sports tops for one.
 _BIAS = np.log([0.3 if kind.name == "hoodie" else 1 for kind in KINDS])
@@ -161,7 +162,15 @@ def find_garments(photo: np.ndarray, model: ModelSource = None, at: Point | None
         return sorted(
             found, key=lambda garment: np.hypot(*(np.argwhere(garment.probability > 0.5) - point).T).min()
         )
-    return sorted(found, key=lambda g: (not g.mostly_in_view, -g.area * g.in_view**4 * _LEANING[g.layers[0]]))
+    return sorted(found, key=lambda garment: (not garment.mostly_in_view, -_prominence(garment)))
+
+
+def _prominence(garment: Garment) -> float:
+    """A photographer who cuts through a garment's top means another one."""
+    cut_through = garment.upright_box[1] <= 2 * garment.figure.window.scale
+    return (
+        garment.area * garment.in_view**4 * _LEANING[garment.layers[0]] * (_CUT_THROUGH if cut_through else 1)
+    )
 
 
 def of_group(found: list[Garment], group: str | None) -> list[Garment]:

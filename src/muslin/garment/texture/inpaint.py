@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from muslin.garment.segment.morphology import eroded
 from muslin.garment.texture.prints import FURTHEST, pixel_grid, read_print, repeats
 from muslin.garment.texture.push_pull import push_pull
 from muslin.garment.texture.stripes import stripe_sources
@@ -16,6 +17,8 @@ from muslin.pictures import resize
 
 _ROUNDS = 6
 _STRAND = 15
+# A seam is blurred over this many of the plan's cells, and fully so where it is this many grey levels high.
+_SEAM_CELLS, _VISIBLE_STEP = 4, 3
 # A shift straight across keeps level stripes, and one straight down keeps upright ones.
 _STRAIGHT = [(d * x, d * y) for d in (6, 14, 26) for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1))]
 _SLANTED = [(12 * x, 17 * y) for x in (-1, 1) for y in (-1, 1)]
@@ -32,11 +35,16 @@ class Inpainting:
     tint: np.ndarray
     kept: np.ndarray
     """From 1, where the pixel stays as it is, to 0."""
+    seams: np.ndarray
+    """From 0 to 1: nearness to where two copies meet. Blurring there hides the steps of the plan's grid."""
 
     def apply(self, picture: np.ndarray) -> np.ndarray:
         """Inpaint the picture that this was planned on, or the same picture at any other size."""
         kept = cv2.resize(self.kept, picture.shape[1::-1])
         copy = _copied(picture, self.shifts, self.flipped)
+        seams = cv2.resize(self.seams, picture.shape[1::-1])
+        side = round(_SEAM_CELLS * len(picture) / len(self.seams)) | 1
+        copy = cv2.blendLinear(cv2.stackBlur(copy, (side, side)), copy, seams, 1 - seams)
         return cv2.blendLinear(picture, _shaded(copy, self.gain, self.tint), kept, 1 - kept)
 
 
@@ -102,8 +110,17 @@ def plan_inpainting(
     if ground is plain:
         copied = _statistics(_copied(colours, shifts, flipped), known | holes)
         gain, tint = _grain_only(copied, expected, statistics[plain, 3])
+    seams = _seams(colours, shifts, flipped, holes if striped is None else np.zeros_like(holes))
     kept = np.where(wanted, (2 * cv2.blur((seen | ~wanted).astype(np.float32), (3, 3)) - 1).clip(0) * seen, 1)
-    return Inpainting(shifts, flipped, gain, tint, kept.astype(np.float32))
+    return Inpainting(shifts, flipped, gain, tint, kept.astype(np.float32), seams)
+
+
+def _seams(colours: np.ndarray, shifts: np.ndarray, flipped: np.ndarray, holes: np.ndarray) -> np.ndarray:
+    """From 0 to 1: how much a hole's pixel would change if it copied as its neighbour does."""
+    neighbours = (np.roll(plan, (1, 1), (0, 1)) for plan in (shifts, flipped))
+    filled = _copied(colours, shifts, flipped)
+    change = cv2.absdiff(filled, _copied(filled, *neighbours)).max(axis=2)
+    return cv2.blur(change * eroded(holes, 1), (3, 3)).clip(max=_VISIBLE_STEP) / _VISIBLE_STEP
 
 
 def _grain_only(

@@ -21,6 +21,8 @@ _EDGE_SHADOW, _SLEEVE_SHADOW = 0.16, 0.3
 _INSIDE_LIGHT, _SECOND_BOUNCE, _SHOW_THROUGH = 0.88, 0.25, 0.2
 # A corner's radius, as a share of the page's height.
 _CORNER = 0.005
+# A grey print on grey cloth looks like a shadow, so no place is lightened much more than the rest.
+_MOST_GAIN = 1.22
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,9 @@ def draft(pattern: Pattern, photo: np.ndarray, seen: CloseUp, tailored: bool) ->
 
 def shading_gain(drafted: Draft, model: Model) -> np.ndarray:
     """Over the draft, for each of its colours: the factor that takes out the wearer's creases and shadows."""
-    return cv2.merge(list(run_network(model, draft=np.dstack([drafted.picture, drafted.alpha]))["gain"]))
+    gain = cv2.merge(list(run_network(model, draft=np.dstack([drafted.picture, drafted.alpha]))["gain"]))
+    usual = np.median(gain[drafted.alpha > 127][::7], axis=0)
+    return gain.clip(usual / _MOST_GAIN, usual * _MOST_GAIN)
 
 
 def render(

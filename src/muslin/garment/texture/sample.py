@@ -57,7 +57,7 @@ def visible(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
     cloth &= ~dilated(slivers, 2) & ~(dilated(slivers, _SLIVER_PX) & ~seen.pure)
     # A hand in front is hidden cloth, however small. Skin past the garment's edge is not.
     inside = eroded(worn_mask(pattern.panels, seen), _TUCK_PX)
-    cloth &= ~dilated(inside & (seen.regions == Region.SKIN) & ~_above(pattern, seen), _SHADOW_PX)
+    cloth &= ~dilated(inside & (seen.regions == Region.SKIN) & ~_above(pattern, seen), _TUCK_PX - 2)
     # Cloth that is tucked in, or that lies under a top's hem, is gathered and in shadow before it vanishes.
     body = eroded(worn_mask([panel for panel in pattern.panels if not panel.sleeve], seen), _TUCK_PX // 2)
     cloth &= ~dilated(body & (seen.regions == Region.OTHER_CLOTHES) & ~_above(pattern, seen), _TUCK_PX)
@@ -67,7 +67,9 @@ def visible(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
         # The armhole is a seam, and the sleeve hides nothing of the trunk there.
         shoulders = max(seen.window.to_view(panel.worn[-4:])[:, 1].max() for panel in sleeves)
         in_front = dilated(worn_mask(sleeves, seen), _SHADOW_PX) & dilated(seen.arms > 0.3, 2 * _SHADOW_PX)
-        in_front |= dilated((seen.arms > 0.55) & eroded(seen.mask, _SHADOW_PX), 2 * _SHADOW_PX)
+        # An arm that hangs beside the trunk hides none of it.
+        across = (seen.arms > 0.5) & eroded(body, _GAP_PX - _SHADOW_PX) & seen.mask
+        in_front |= dilated(across, 3 * _SHADOW_PX)
         in_front[: max(round(shoulders), 0)] = False
         trunk = cloth & ~in_front
     masks = {True: cloth.view(np.uint8) * np.uint8(255), False: trunk.view(np.uint8) * np.uint8(255)}

@@ -13,6 +13,10 @@ from muslin.garment.warp import template
 from muslin.garment.warp.masks import MARGIN, SIDE_PX, regressor_input
 from muslin.model import Model
 
+_SLEEVELESS = np.array([kind.name in ("tank top", "bra", "waistcoat") for kind in KINDS])
+# The log-odds that the regressor needs to give sleeves to a garment whose name says that it has none.
+_DOUBT = 5.0
+
 
 @dataclass(frozen=True)
 class Landmarks:
@@ -41,5 +45,7 @@ def find_landmarks(garment: Garment, model: Model) -> Landmarks:
     on_axis = [template.BACK_NECK, template.BACK_OPENING[0], *template.CENTRE_FRONT, *template.RISE]
     flat[on_axis + list(template.INSEAM) * (garment.kind == "skirt"), 0] = 0
     flat[:, 0] = flat[:, 0].clip(0)
-    sleeved = garment.named.group != "bottom" and bool(answer["sleeved"] > 0)
+    sleeved = garment.named.group != "bottom" and bool(
+        answer["sleeved"] > _DOUBT * garment.kinds @ _SLEEVELESS
+    )
     return Landmarks(flat, window.to_photo(answer["worn"].astype(float)), sleeved)

@@ -22,6 +22,8 @@ _SLACK_SEEN, _SLACK_REGRESSED, _SLACK_FRONT = 0.004, 0.03, 0.6
 _OPEN = 0.1
 # A sleeve that shows less than this share of itself is copied from the other one.
 _LEAST_SLEEVE_SEEN = 0.45
+# As shares of a sleeve's width, and of the trunk's.
+_SLEEVE_CLEARANCE, _TRUNK_CLEARANCE = 0.3, 0.045
 _EVERY = 4
 """One in this many of a curve's points is a control point."""
 
@@ -105,6 +107,7 @@ def cut_pattern(marks: Landmarks, seen: CloseUp, kind: Kind) -> Pattern:
         if kind.name == "skirt":
             return Pattern((_whole(legs),), [])
         return Pattern(tuple(legs), _worn_lines(marks, template.INSEAM))
+    marks = _drawn_in(marks) if marks.sleeved else marks
     gap = np.hypot(*np.diff(marks.worn[:, list(template.CENTRE_FRONT[1:])], axis=0)[0].T).mean()
     is_open = gap > _OPEN * 2 * marks.flat[template.ARMPIT, 0]
     beyond = _BEYOND | {_UP_THE_FRONT: _BARE if is_open else ()}
@@ -117,6 +120,18 @@ def cut_pattern(marks: Landmarks, seen: CloseUp, kind: Kind) -> Pattern:
     panels = (*(_sleeves(marks, seen) if marks.sleeved else ()), *(fronts if is_open else [_whole(fronts)]))
     gaps = _worn_lines(marks, template.SIDE, *[template.UNDERARM] * marks.sleeved)
     return Pattern(panels, gaps, np.vstack([opening, mirrored(opening[::-1])]))
+
+
+def _drawn_in(marks: Landmarks) -> Landmarks:
+    """Masks do not show where a sleeve ends and the trunk begins, so both keep clear of that line.
+
+    Wherever the backdrop shows between them, snapping brings their edges back.
+    """
+    worn = marks.worn.copy()
+    inner, outer, side = list(template.UNDERARM[:-1]), list(template.OVERARM[:1:-1]), list(template.SIDE)
+    worn[:, inner] += _SLEEVE_CLEARANCE * (worn[:, outer] - worn[:, inner])
+    worn[:, side] += _TRUNK_CLEARANCE * (worn[::-1, side] - worn[:, side])
+    return replace(marks, worn=worn)
 
 
 def _worn_lines(marks: Landmarks, *runs: Run) -> list[np.ndarray]:
