@@ -17,6 +17,8 @@ from muslin.pictures import resize
 
 _ROUNDS = 6
 _STRAND = 15
+# In grey levels of local contrast.
+_FINE_PRINT = 15
 # A seam is blurred over this many of the plan's cells, and fully so where it is this many grey levels high.
 _SEAM_CELLS, _VISIBLE_STEP = 4, 3
 # A shift straight across keeps level stripes, and one straight down keeps upright ones.
@@ -110,7 +112,8 @@ def plan_inpainting(
     if ground is plain:
         copied = _statistics(_copied(colours, shifts, flipped), known | holes)
         gain, tint = _grain_only(copied, expected, statistics[plain, 3])
-    seams = _seams(colours, shifts, flipped, holes if striped is None else np.zeros_like(holes))
+    # A fine print hides its seams better than a blur would.
+    seams = _seams(colours, shifts, flipped, holes & (striped is None and usual_contrast < _FINE_PRINT))
     kept = np.where(wanted, (2 * cv2.blur((seen | ~wanted).astype(np.float32), (3, 3)) - 1).clip(0) * seen, 1)
     return Inpainting(shifts, flipped, gain, tint, kept.astype(np.float32), seams)
 
