@@ -174,13 +174,18 @@ def _prominence(garment: Garment) -> float:
 
 
 def of_group(found: list[Garment], group: str | None) -> list[Garment]:
-    """Those of that group, or else what may well be one: a long top for a dress, or a top with its skirt."""
+    """Those of that group, or else what may well be one: a long top for a dress, or a dress's skirt."""
     if wanted := [garment for garment in found if group in (None, garment.named.group)]:
         return wanted
     lower = [garment for garment in found if garment.layers == (Layer.LOWER,)] if group == "dress" else []
     pairs = [replace(g, layers=(*g.layers, Layer.LOWER)) for g in found if lower and g is not lower[0]]
+    halves = [replace(g, layers=(layer,)) for g in found if g.worn and g.layers[1:] for layer in g.layers]
     in_group = np.array([kind.group == group for kind in KINDS])
-    return [replace(g, said_to_be=group) for g in (*pairs, *found) if g.kinds[in_group].sum() > _PLAUSIBLE]
+    return [
+        replace(g, said_to_be=group)
+        for g in (*pairs, *halves, *found)
+        if g.area > _LEAST_AREA and g.kinds[in_group].sum() > _PLAUSIBLE
+    ]
 
 
 def _joined(largest_first: list[Garment], least: float) -> list[Garment]:
