@@ -17,8 +17,6 @@ from muslin.garment.warp.panels import Pattern, worn_mask
 
 COEFFICIENTS = Path(__file__).with_name("confidence.json")
 """Written by `training/garment/calibrate.py`."""
-# A garment that is this many of the photo's pixels high looks sharp on a catalogue's page.
-_SHARP_PX = 400
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,6 @@ class Evidence:
 
     mask_doubt: float
     name_doubt: float
-    blur: float
     out_of_view: float
     misfit: float = 0
     inpainted: float = 0
@@ -38,8 +35,7 @@ class Evidence:
 
     @classmethod
     def of(cls, garment: Garment, **more: float) -> "Evidence":
-        blur = max(0, 1 - max(garment.upright_box[2:]) / _SHARP_PX)
-        return cls(1 - garment.certainty, 1 - garment.name_certainty, blur, 1 - garment.in_view, **more)
+        return cls(1 - garment.certainty, 1 - garment.name_certainty, 1 - garment.in_view, **more)
 
     @classmethod
     def of_draft(cls, garment: Garment, misfit: float, drafted: Draft) -> "Evidence":
