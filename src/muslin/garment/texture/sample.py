@@ -16,6 +16,8 @@ from muslin.garment.warp.panels import Panel, Pattern, worn_mask
 # lies on the cloth; the gathers above a waistband; and the width within which a gap is looked for.
 _STRANDS_PX, _SHADOW_PX, _TUCK_PX, _GAP_PX = 3, 4, 9, 20
 _SLIVER_PX = 7
+# In trunk widths: a shorter sleeve cannot reach across the trunk.
+_LONG_SLEEVE = 0.8
 
 
 def warped(
@@ -69,7 +71,8 @@ def visible(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
         in_front = dilated(worn_mask(sleeves, seen), _SHADOW_PX) & dilated(seen.arms > 0.3, 2 * _SHADOW_PX)
         # An arm that hangs beside the trunk hides none of it.
         across = (seen.arms > 0.5) & eroded(body, _GAP_PX - _SHADOW_PX) & seen.mask
-        in_front |= dilated(across, 3 * _SHADOW_PX)
+        if np.ptp(sleeves[0].outline[:, 1]) > _LONG_SLEEVE * 2 * abs(pattern.panels[-1].outline[:, 0]).max():
+            in_front |= dilated(across, 3 * _SHADOW_PX)
         in_front[: max(round(shoulders), 0)] = False
         trunk = cloth & ~in_front
     masks = {True: cloth.view(np.uint8) * np.uint8(255), False: trunk.view(np.uint8) * np.uint8(255)}

@@ -16,7 +16,7 @@ const GARMENTS = [["main", "Main"], ["top", "Top"], ["bottom", "Bottom"], ["dres
 const BACKGROUNDS = [["white", "White"], ["transparent", "Transparent"], ["colour", "A colour"]];
 const SIZES = ["768x1024", "1024x1024", "1200x1600", "2048x2048"];
 // Under this, a result is more likely wrong than right.
-const DOUBTFUL = 0.5;
+const DOUBTFUL = 0.3;
 const [PREVIEW_PX, FULL_SIZE_PX] = [1024, 4096];
 
 const photos = () => state.tabs.garments.pictures;
