@@ -15,7 +15,7 @@ const WORN_AS = { trousers: "bottom", jeans: "bottom", skirt: "bottom", dress: "
 const GARMENTS = [["main", "Main"], ["top", "Top"], ["bottom", "Bottom"], ["dress", "Dress"], ["all", "All"]];
 const BACKGROUNDS = [["white", "White"], ["transparent", "Transparent"], ["colour", "A colour"]];
 const SIZES = ["768x1024", "1024x1024", "1200x1600", "2048x2048"];
-// Under this, a result is more likely wrong than right.
+// Under this, a result is seldom fit to publish. The confidence runs low for studio photos.
 const DOUBTFUL = 0.3;
 const [PREVIEW_PX, FULL_SIZE_PX] = [1024, 4096];
 
