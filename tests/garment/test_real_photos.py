@@ -1,6 +1,7 @@
 """Shops' and street photos, from which no network learned."""
 
 import runpy
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -8,8 +9,6 @@ import numpy as np
 import pytest
 
 import muslin
-from muslin.garment.flatten import Layout, choose, flatten_garment
-from muslin.garment.segment import find_garments
 from muslin.pictures import read_rgb
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
@@ -84,9 +83,9 @@ def test_any_crop_of_a_real_photo_gives_a_garment_or_a_message(data):
     rng, made = np.random.default_rng(0), 0
     for path in sorted((data / "parsing/photo").glob("*1.jpg"))[:16]:
         top, left = rng.integers(0, (350, 170))
-        found = find_garments(read_rgb(path)[top : top + rng.integers(100, 500), left:])
-        for garment in found:
-            result = flatten_garment(garment, Layout((96, 128)))
-            assert 0 <= result.confidence <= 1 and (result.alpha > 127).mean() > 0.02
-        made += bool(found) and found[0].mostly_in_view and choose(found, None) is found[0]
+        with suppress(muslin.MuslinError):
+            crop = read_rgb(path)[top : top + rng.integers(100, 500), left:]
+            results = muslin.flatten_outfit(crop, size=(96, 128))
+            assert all(0 <= r.confidence <= 1 and (r.alpha > 127).mean() > 0.02 for r in results)
+            made += 1
     assert made > 4

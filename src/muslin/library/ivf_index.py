@@ -74,15 +74,15 @@ def build_index(sample: np.ndarray, chunks: Iterable[tuple[np.ndarray, np.ndarra
     assert isinstance(index, faiss.IndexIVFPQFastScan)
     index.cp.niter = _K_MEANS_ROUNDS
     index.train(sample)
-    trials = _trial_queries(sample)
-    best = faiss.ResultHeap(len(trials), _TRIAL_TOP, keep_max=True)
+    queries = _trial_queries(sample)
+    best = faiss.ResultHeap(len(queries), _TRIAL_TOP, keep_max=True)
     for ids, vectors in chunks:
         index.add_with_ids(vectors, ids)
-        scores, rows = faiss.knn(trials, vectors, min(_TRIAL_TOP, len(ids)), faiss.METRIC_INNER_PRODUCT)
+        scores, rows = faiss.knn(queries, vectors, min(_TRIAL_TOP, len(ids)), faiss.METRIC_INNER_PRODUCT)
         homes = index.quantizer.assign(vectors[rows.ravel()], 1).reshape(rows.shape)
         best.add_result(scores, homes)
     best.finalize()
-    ranks = np.argsort(index.quantizer.assign(trials, lists), axis=1)
+    ranks = np.argsort(index.quantizer.assign(queries, lists), axis=1)
     index.nprobe = int(np.quantile(np.take_along_axis(ranks, best.I, axis=1), _RECALL)) + 1
     return IvfIndex(index)
 

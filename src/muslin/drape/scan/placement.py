@@ -76,13 +76,13 @@ def _next_camera(
         )
     for name in linked:
         # A wrong half turn fits its own shot, but no shot in which the board lies elsewhere.
-        trials = []
+        candidates = []
         for ways in shared[name][:: 1 + len(shared[name]) // 8]:
             poses = [shots[seen.shot] @ np.linalg.inv(to_camera) for seen, to_camera in ways]
-            trials.append(
+            candidates.append(
                 sorted(((_misfit(p, shared[name], shots, target), p) for p in poses), key=lambda t: t[0])
             )
-        (misfit, pose), *rivals = min(trials, key=lambda trial: trial[0][0])
+        (misfit, pose), *rivals = min(candidates, key=lambda ranked: ranked[0][0])
         if not rivals or rivals[0][0] > 2 * misfit + 0.25:
             return name, pose
     raise MuslinError(
