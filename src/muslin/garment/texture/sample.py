@@ -58,20 +58,20 @@ def visible(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
     slivers = _slivers(pattern, seen)
     cloth &= ~dilated(slivers, 2) & ~(dilated(slivers, _SLIVER_PX) & ~seen.pure)
     # A hand in front is hidden cloth, however small. Skin past the garment's edge is not.
-    inside = eroded(worn_mask(pattern.panels, seen), _TUCK_PX)
-    cloth &= ~dilated(inside & (seen.regions == Region.SKIN) & ~_above(pattern, seen), _TUCK_PX - 2)
+    inside, below = eroded(worn_mask(pattern.panels, seen), _TUCK_PX), ~_above(pattern, seen)
+    cloth &= ~dilated(inside & (seen.regions == Region.SKIN) & below, _TUCK_PX - 2)
     # Cloth that is tucked in, or that lies under a top's hem, is gathered and in shadow before it vanishes.
     body = eroded(worn_mask([panel for panel in pattern.panels if not panel.sleeve], seen), _TUCK_PX // 2)
-    cloth &= ~dilated(body & (seen.regions == Region.OTHER_CLOTHES) & ~_above(pattern, seen), _TUCK_PX)
+    cloth &= ~dilated(body & (seen.regions == Region.OTHER_CLOTHES) & below, _TUCK_PX)
     sleeves = [panel for panel in pattern.panels if panel.sleeve and not panel.copied]
     trunk = cloth
     if sleeves:
         # The armhole is a seam, and the sleeve hides nothing of the trunk there.
         shoulders = max(seen.window.to_view(panel.worn[-4:])[:, 1].max() for panel in sleeves)
         in_front = dilated(worn_mask(sleeves, seen), _SHADOW_PX) & dilated(seen.arms > 0.3, 2 * _SHADOW_PX)
-        # An arm that hangs beside the trunk hides none of it.
-        across = (seen.arms > 0.5) & eroded(body, _GAP_PX - _SHADOW_PX) & seen.mask
         if np.ptp(sleeves[0].outline[:, 1]) > _LONG_SLEEVE * 2 * abs(pattern.panels[-1].outline[:, 0]).max():
+            # An arm that hangs beside the trunk hides none of it.
+            across = (seen.arms > 0.5) & eroded(body, _GAP_PX - _SHADOW_PX) & seen.mask
             in_front |= dilated(across, 3 * _SHADOW_PX)
         in_front[: max(round(shoulders), 0)] = False
         trunk = cloth & ~in_front
