@@ -67,8 +67,13 @@ class Task(ABC):
     def collate(self, examples: Sequence[Example]) -> Batch:
         """Examples stacked into a batch on the device."""
         batch = {}
-        for key in examples[0]:
-            stack = torch.from_numpy(np.stack([example[key] for example in examples])).to(self.device)
+        for key, values in stacked(examples).items():
+            stack = torch.from_numpy(values).to(self.device)
             pictures = stack.ndim == 4 and stack.is_floating_point()
             batch[key] = stack.contiguous(memory_format=torch.channels_last) if pictures else stack
         return batch
+
+
+def stacked(samples: Sequence[Example]) -> Example:
+    """One example that holds those samples along a new first axis."""
+    return {key: np.stack([sample[key] for sample in samples]) for key in (samples or [{}])[0]}

@@ -22,7 +22,7 @@ from muslin.training.garment.segmenter.views import UNKNOWN, View, plain_view
 from muslin.training.optimizers import Adam, Cosine, Optimizer
 from muslin.training.recipe import Recipe
 from muslin.training.rewrite.quantise import with_integer_products
-from muslin.training.task import Batch, Example, Task, Terms
+from muslin.training.task import Batch, Example, Task, Terms, stacked
 
 # Columns and rows of cells, as in the first look at a photo and in the closer second one.
 _GRIDS = ((12, 16), (12, 16), (11, 18), (14, 14), (16, 12), (16, 21), (13, 26), (18, 19))
@@ -241,8 +241,7 @@ def _odds(entries: list[Labelled]) -> np.ndarray:
 
 
 def _stacked(views: list[View]) -> Example:
-    each = [_arrays(view) for view in views]
-    return {key: np.stack([arrays[key] for arrays in each]) for key in each[0]}
+    return stacked([_arrays(view) for view in views])
 
 
 def _arrays(view: View) -> Example:

@@ -25,7 +25,7 @@ from muslin.training.garment.synthetic.dressing import CANVAS_PX, Dressed, dress
 from muslin.training.garment.synthetic.patterns import LOWER_STYLES, UPPER_STYLES
 from muslin.training.optimizers import Adam, Cosine
 from muslin.training.recipe import Recipe
-from muslin.training.task import Batch, Example, Task, Terms
+from muslin.training.task import Batch, Example, Task, Terms, stacked
 
 _WEIGHTS = np.sqrt(STOCK, dtype=float) * [kind.name in UPPER_STYLES | LOWER_STYLES for kind in KINDS]
 _CHECKS = 192
@@ -62,8 +62,8 @@ class SyntheticTask(Task):
         self.networks = {"landmarks": self.model.landmarks, "shading": self.model.shading}
         self._wearer = cache(self._dressed)
         rng = np.random.default_rng(recipe.seed)
-        self.checks = _stacked([self._outline(recipe.wearers + number, rng) for number in range(_CHECKS)])
-        self.checks |= _stacked([creased(entry, self.real_shadings, rng) for entry in held_out])
+        self.checks = stacked([self._outline(recipe.wearers + number, rng) for number in range(_CHECKS)])
+        self.checks |= stacked([creased(entry, self.real_shadings, rng) for entry in held_out])
 
     def _dressed(self, number: int) -> tuple[int, Dressed]:
         rng = np.random.default_rng([self.recipe.seed, number])
@@ -77,7 +77,7 @@ class SyntheticTask(Task):
         wearers = rng.integers(self.recipe.wearers, size=self.recipe.outlines)
         flats = rng.integers(len(self.flats), size=self.recipe.shadings)
         outlines = [self._outline(int(number), rng) for number in wearers]
-        return _stacked(outlines) | _stacked([creased(self.flats[i], self.real_shadings, rng) for i in flats])
+        return stacked(outlines) | stacked([creased(self.flats[i], self.real_shadings, rng) for i in flats])
 
     def losses(self, batch: Batch, progress: float) -> dict[str, Terms]:
         batch = {key: values.flatten(0, 1) for key, values in batch.items()}
@@ -133,10 +133,6 @@ class SyntheticTask(Task):
 
     def export(self) -> Export:
         return self.model.export((*self.credited, sources.LABELLERS))
-
-
-def _stacked(samples: list[Example]) -> Example:
-    return {key: np.stack([sample[key] for sample in samples]) for key in (samples or [{}])[0]}
 
 
 def _framed(kind: int, dressed: Dressed, rng: Random) -> Example:
