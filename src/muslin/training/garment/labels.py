@@ -26,8 +26,9 @@ _USUAL = {
     "trousers": 2,
     "jeans": 2,
     "shirt": 2.5,
-    "jacket": 1.2,
-    "hoodie": 1.8,
+    "jacket": 1.8,
+    "hoodie": 1.1,
+    "sweatshirt": 1.3,
     "tank top": 1.5,
 }
 _UNUSUAL = {

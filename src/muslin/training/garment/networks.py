@@ -10,16 +10,9 @@ from muslin.garment.warp.masks import CHANNELS, SIDE_PX
 from muslin.garment.warp.template import LANDMARKS
 from muslin.model import Card, Source
 from muslin.training.export import Export
+from muslin.training.networks.layers import conv
 
 _CELLS = SIDE_PX // 4
-
-
-def conv(given: int, width: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(given, width, kernel, stride, (kernel - 1) // 2, bias=False),
-        nn.BatchNorm2d(width),
-        nn.ReLU(),
-    )
 
 
 def _doubling(given: int, width: int) -> nn.Sequential:

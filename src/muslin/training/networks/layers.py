@@ -1,4 +1,4 @@
-"""Layers that the generators and discriminators share."""
+"""Layers that the networks share."""
 
 from typing import Literal
 
@@ -87,3 +87,12 @@ def initialise(network: nn.Module, deviation: float) -> None:
             module.weight.normal_(0, deviation)
             if module.bias is not None:
                 module.bias.zero_()
+
+
+def conv(given: int, width: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    """A convolution, batch norm and ReLU, as Muslin's own small networks use them."""
+    return nn.Sequential(
+        nn.Conv2d(given, width, kernel, stride, (kernel - 1) // 2, bias=False),
+        nn.BatchNorm2d(width),
+        nn.ReLU(inplace=True),
+    )

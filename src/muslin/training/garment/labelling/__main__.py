@@ -9,7 +9,7 @@ Pictures that are labelled already are passed over.
 
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from muslin.model import load_model
 from muslin.pictures import read_rgb, write_picture
 from muslin.training.garment.labelling.home import home_photos, label_home
 from muslin.training.garment.labelling.people import label_person, on_the_figure
+from muslin.training.garment.labelling.review import Review, read_reviews
 from muslin.training.garment.labelling.street import prior, street_garments
 from muslin.training.garment.labelling.teachers import kind_probabilities
 from muslin.training.garment.labels import layered
@@ -44,22 +45,26 @@ def _label_street(photo: np.ndarray, label: Path) -> Labels:
 
 
 def _pictures(
-    data: Path, clothing: Path, model: Path | None
+    data: Path, clothing: Path, model: Path | None, reviewed: Container[str]
 ) -> Iterator[tuple[str, Path, Callable[[np.ndarray], Labels]]]:
-    for path, label in sorted(home_photos(clothing)):
+    for path, label in sorted(home_photos(clothing, reviewed)):
         yield "home", path, partial(label_home, label=label)
     # Street photos whose number ends in 1 are the test split.
     for path in sorted(data.glob("parsing/photo/*[!1].jpg")):
         yield "street", path, partial(_label_street, label=data / f"parsing/label/{path.stem}.png")
-    # The other half of the people are kept for calibrating the confidence.
-    for path in sorted(data.glob("people/*.jpg"))[::2] if model else ():
-        yield "people", path, partial(label_person, segmenter=load_model(model, tasks=("segment",)))
+    # The segmenter is often wrong about these, so only those whose layers passed review are used.
+    for path in sorted(data.glob("people/*.jpg")) if model else ():
+        if path.stem in reviewed:
+            yield "people", path, partial(label_person, segmenter=load_model(model, tasks=("segment",)))
 
 
 def label(data: Path, clothing: Path, output: Path, model: Path | None = None) -> None:
     poses = {data / name: pose for name, pose in json.loads((output / "poses.json").read_bytes()).items()}
-    index = []
-    for name, path, labeller in _pictures(data, clothing, model):
+    index, reviews = [], read_reviews()
+    for name, path, labeller in _pictures(data, clothing, model, reviews):
+        review = reviews.get(path.stem, Review(True, {}))
+        if not review.used:
+            continue
         kept, row = output / name / f"{path.stem}.json", None
         if not kept.exists():
             if labels := labeller(read_rgb(path)):
@@ -72,8 +77,11 @@ def label(data: Path, clothing: Path, output: Path, model: Path | None = None) -
                     "kinds": {layer.name.lower(): kinds for layer, kinds in labels[1].items()},
                 }
             write_bytes(kept, json.dumps(row).encode())
-        index.append(json.loads(kept.read_bytes()))
-    write_bytes(output / "index.json", json.dumps([row for row in index if row]).encode())
+        if row := json.loads(kept.read_bytes()):
+            given = row["kinds"].items()
+            row["kinds"] = {layer: review.kinds.get(Layer[layer.upper()], kinds) for layer, kinds in given}
+            index.append(row)
+    write_bytes(output / "index.json", json.dumps(index).encode())
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 import cv2
@@ -40,15 +40,16 @@ _LARGEST_HOLE = 0.004
 _WIDEST_HOOK = 0.2
 
 
-def home_photos(clothing_dataset: Path) -> Iterator[tuple[Path, str]]:
-    """The adults' garments that are used, each with its label."""
+def home_photos(clothing_dataset: Path, picked: Container[str]) -> Iterator[tuple[Path, str]]:
+    """The first adults' garments of each label, and those picked by name, each with its label."""
     taken: Counter[str] = Counter()
     with (clothing_dataset / "images.csv").open(newline="") as file:
         for row in csv.DictReader(file):
             path, label = clothing_dataset / "images" / f"{row['image']}.jpg", row["label"]
-            if row["kids"] == "False" and taken[label] < _LABELS.get(label, (0,))[0] and path.is_file():
+            if row["kids"] == "False" and path.is_file():
                 taken[label] += 1
-                yield path, label
+                if taken[label] <= _LABELS.get(label, (0,))[0] or path.stem in picked:
+                    yield path, label
 
 
 def label_home(photo: np.ndarray, label: str) -> tuple[np.ndarray, dict[Layer, list[float]]] | None:

@@ -16,11 +16,10 @@ from muslin.training.garment.labelling.teachers import Outliner, kind_probabilit
 _LEAST_AREA_PX = 1500
 # Where SAM sees another thing than the segmenter did, one of them is wrong.
 _LEAST_AGREEMENT = 0.8
-_LEAST_CERTAINTY = 0.86
 
 
 def label_person(photo: np.ndarray, segmenter: Model) -> tuple[np.ndarray, dict[Layer, list[float]]] | None:
-    """The layers and kinds of the main person, or None where the models are in doubt."""
+    """The layers and kinds of the main person, or None where none is found upright."""
     figure = segment(photo, segmenter)
     whole = Window(0, 0, 1, (photo.shape[1], photo.shape[0]))
     # The closer look may not reach the head or the feet, but the first one does.
@@ -39,7 +38,7 @@ def label_person(photo: np.ndarray, segmenter: Model) -> tuple[np.ndarray, dict[
         cv2.dilate(clothes.view(np.uint8), np.ones((61, 61), np.uint8))
     )
     box = np.s_[top : top + height, left : left + width]
-    outliner, doubtful = Outliner(photo[box]), False
+    outliner = Outliner(photo[box])
     for layer in reversed(found):
         rough = layers[box] == layer
         mask, agreement = outliner.refined(rough) if rough.any() else (rough, 0)
@@ -51,10 +50,8 @@ def label_person(photo: np.ndarray, segmenter: Model) -> tuple[np.ndarray, dict[
                 axis=1
             )
             layers[box][mask & (unsure | (probabilities[box][..., layer] > 0.2))] = layer
-        elif rough.any():
-            doubtful |= certainty[box][rough].mean() < _LEAST_CERTAINTY
     named = [layer for layer in found if (layers == layer).sum() > _LEAST_AREA_PX]
-    if doubtful or not named:
+    if not named:
         return None
     return layers, {layer: kind_probabilities(photo, layers == layer, prior(layer, None)) for layer in named}
 

@@ -57,5 +57,10 @@ def prior(layer: Layer, category: str | None) -> list[float]:
         else _PRIOR_ELSEWHERE
         for kind in KINDS
     ]
-    possible = [(kind.group == "bottom") == (layer is Layer.LOWER) for kind in KINDS]
+    # Asked about a strip of an inner garment, SigLIP would name the jacket round it.
+    possible = [
+        (kind.group == "bottom") == (layer is Layer.LOWER)
+        and (layer is not Layer.INNER or kind.category != "jacket" or category == "jacket")
+        for kind in KINDS
+    ]
     return np.multiply(weights, possible).tolist()

@@ -16,7 +16,12 @@ from muslin.training.garment.segmenter.views import Size, View, box_of, framed, 
 
 Random = np.random.Generator
 _SKIN_TONES = np.array([(240, 205, 180), (214, 160, 125), (170, 115, 80), (95, 60, 42)])
-_SELDOM_WORN = np.array([k.category == "t-shirt" or k.name in ("hoodie", "joggers", "shorts") for k in KINDS])
+_SELDOM_WORN = np.array(
+    [
+        k.category == "t-shirt" or k.name in ("hoodie", "jacket", "joggers", "leggings", "shorts")
+        for k in KINDS
+    ]
+)
 
 
 def blend(under: np.ndarray, over: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -95,11 +100,12 @@ class Augmenter:
             view = _bared(view, rng) if rng.random() < 0.42 else view
         elif view.kinds and rng.random() < 0.2:
             view = _on_a_hanger(view, rng)
-        if Layer.LOWER in view.kinds and view.scene is Scene.WORN and rng.random() < 0.22:
+        if Layer.LOWER in view.kinds and view.scene is Scene.WORN and rng.random() < 0.3:
             view = _matching(view, rng)
         else:
             for layer in CLOTHES:
                 view = self._other_cloth(view, view.layers == layer, rng)
+        view = _with_a_bag(view, rng) if view.keypoints.any() and rng.random() < 0.1 else view
         view = self._elsewhere(view, rng) if rng.random() < 0.5 else view
         view = trimmed(view, rng) if rng.random() < 0.45 else view
         return _finished(turned(view, quarter_turns) if quarter_turns else view, rng)
@@ -182,8 +188,8 @@ class Augmenter:
             picture = with_other_hues(picture, rng)
         elif choice < 0.4 * chance:
             picture = dyed(picture, mask, random_colour(rng), rng.uniform(0.4, 1))
-        if rng.random() < 0.28:
-            trim = _trim(mask, view.layers == Layer.SKIN, rng)
+        if rng.random() < 0.36:
+            trim = np.any([_trim(mask, view.layers == Layer.SKIN, rng) for _ in range(rng.integers(1, 3))], 0)
             picture = blend(picture, dyed(picture, mask, random_colour(rng), 0.6), trim)
         if rng.random() < 0.12:
             panels = view.arms > 0 if rng.random() < 0.4 and view.keypoints.any() else stripes(view.size, rng)
@@ -263,11 +269,11 @@ def _matching(view: View, rng: Random) -> View:
 
 def _trim(mask: np.ndarray, skin: np.ndarray, rng: Random) -> np.ndarray:
     """Bands round a garment's neck and cuffs, or a band along its waist, its hem or its sides."""
-    if rng.random() < 0.6:
+    if rng.random() < 0.4:
         return dilated(skin, max(round(box_of(mask)[2] * rng.uniform(0.025, 0.07)), 1))
     width = max(round(box_of(mask)[2] * rng.uniform(0.03, 0.16)), 1)
-    moves = [[(width, 0)], [(width, 0)], [(-width, 0)], [(0, width // 2), (0, -width // 2)]][rng.integers(4)]
-    return ~np.all([np.roll(mask, move, (0, 1)) for move in moves], axis=0)
+    moves = [[(width, 0)], [(-width, 0)], [(0, width // 2 + 1), (0, -width // 2)]]
+    return ~np.all([np.roll(mask, move, (0, 1)) for move in moves[rng.choice(3, p=(0.4, 0.4, 0.2))]], axis=0)
 
 
 def _bared(view: View, rng: Random) -> View:
@@ -304,6 +310,24 @@ def _bared(view: View, rng: Random) -> View:
     layers = np.where(bare, Layer.SKIN, view.layers).astype(np.uint8)
     picture = blend(view.picture, flesh, bare)
     return replace(view, picture=picture, layers=layers, kinds=view.kinds | kinds, whole_areas=areas)
+
+
+def _with_a_bag(view: View, rng: Random) -> View:
+    """A bag at one hip, on a strap from a shoulder. The street photos' labels often leave such straps out."""
+    points = view.keypoints[:, :2]
+    shoulder, hip = points[rng.integers(2)], points[Keypoint.HIP + rng.integers(2)]
+    trunk = np.hypot(*(hip - shoulder)) + 1
+    start = 0.65 * shoulder + 0.35 * points[:2].mean(axis=0) - (0, 0.12 * trunk)
+    end = hip + 0.8 * (hip - points[Keypoint.HIP : Keypoint.HIP + 2].mean(axis=0))
+    line = np.array([start, (start + end) / 2 + rng.normal(0, 0.03 * trunk, 2), end]).astype(np.int32)
+    bag = cv2.polylines(
+        np.zeros_like(view.layers), [line], False, 1, int(1 + rng.uniform(0.01, 0.06) * trunk)
+    )
+    corners = end + np.outer((-1, 1), rng.uniform(0.1, 0.22, 2) * trunk)
+    shown = (cv2.rectangle(bag, *corners.astype(int).tolist(), 1, -1) > 0) & (view.layers != Layer.HAIR)
+    leather = dyed(cv2.blur(view.picture, (9, 9)), shown, random_colour(rng) * rng.uniform(0.4, 1), 0.2)
+    layers = np.where(shown, Layer.ACCESSORY, view.layers).astype(np.uint8)
+    return replace(view, picture=blend(view.picture, leather, shown), layers=layers)
 
 
 def _on_a_hanger(view: View, rng: Random) -> View:

@@ -8,7 +8,7 @@ from transformers import Dinov2Config, Dinov2Model
 from muslin.garment.kinds import KINDS
 from muslin.garment.segment.classes import CELL_PX, KEYPOINTS, Layer, Scene
 from muslin.quality.learned import as_imagenet
-from muslin.training.garment.networks import conv
+from muslin.training.networks.layers import conv
 
 BACKBONE = "facebook/dinov2-small"
 OUTPUTS = ("layers", "keypoints", "garments", "whole", "features")
