@@ -84,15 +84,14 @@ def report(name, scores, truth, views):
     print(f"; top-5 {np.mean(ranks <= 5):.3f}", flush=True)
 
 
-def report_closeness(scores, truth, line):
+def report_closeness(scores, truth, descriptor):
     """How often the best match counts as close: when it is right, and when the product is taken out."""
     own = np.arange(scores.shape[1]) == np.array(truth)[:, None]
-    right = scores.max(axis=1)[scores.argmax(axis=1) == truth]
-    unstocked = np.where(own, -1, scores).max(axis=1)
-    print(
-        f"  close: {np.mean(right >= line):.2f} of right matches (median score {np.median(right):.2f}), "
-        f"{np.mean(unstocked >= line):.2f} of unstocked products ({np.median(unstocked):.2f})"
+    right, unstocked = (
+        np.mean([best[0] >= descriptor.close_score(best) for best in -np.sort(-rows)])
+        for rows in (scores[scores.argmax(axis=1) == truth], np.where(own, -1, scores))
     )
+    print(f"  close: {right:.2f} of right matches, {unstocked:.2f} of unstocked products")
 
 
 def compare(trial, descriptor, siglip):
@@ -114,8 +113,8 @@ def compare(trial, descriptor, siglip):
         queries = (descriptor.describe_photo(photo, raw=raw)[0][0] for photo in trial.photos)
         scores = np.array([descriptor.centred(query, entries) for query in queries]) @ entries.T
         report(name, scores, trial.truth, trial.views)
-    if descriptor.close_score is not None:
-        report_closeness(scores, trial.truth, descriptor.close_score)
+    if descriptor.close_score([1]) is not None:
+        report_closeness(scores, trial.truth, descriptor)
 
 
 def views(trial, descriptor, siglip):

@@ -1,14 +1,18 @@
 """SigLIP as Muslin runs it, against transformers. These tests need its download."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import skimage.data
 from PIL import Image
 
 import muslin
 from muslin.demo.figure import dressed_figure
 from muslin.garment.describe import default_choice, load_descriptor, siglip
+from muslin.garment.describe.views import Seen
+from muslin.garment.describe.with_siglip import WithSiglip
 from muslin.pictures import write_picture
 
 
@@ -60,6 +64,35 @@ def test_the_shop_tutorial_runs_and_words_find_what_they_name(folder, tmp_path, 
         assert [shop.search(text=words)[0].name for words in ("trousers", "a t-shirt")] == ["jeans", "tee"]
         assert [found.matches[0].name for found in shop.find("photo.jpg", garment="all")] == ["tee", "jeans"]
         assert shop.search("photo.jpg", text="trousers", garment="bottom")[0].name == "jeans"
+        assert [match.close for match in shop.search("photo.jpg", garment="bottom")] == [True, False]
+        assert not any(match.close for match in shop.search(skimage.data.coffee()))
+
+
+@pytest.mark.parametrize(
+    ("best", "close"),
+    [
+        ([0.3, 0.2, 0.18, 0.17, 0.17, 0.16], True),
+        ([0.5, 0.48, 0.47, 0.45, 0.45, 0.44], False),  # Many look alike, and none stands out.
+        ([0.2, 0.0], False),  # It leads only because the library is small.
+        ([0.7] * 6, True),  # One product is listed many times.
+    ],
+)
+def test_a_match_is_close_where_it_stands_out_from_the_next_products(best, close):
+    assert (best[0] >= WithSiglip(SimpleNamespace(fingerprint="")).close_score(best)) == close
+
+
+def test_a_crop_joins_the_photo_only_where_the_photo_is_plainly_about_that_garment():
+    photo, looked_at = np.zeros((100, 80, 3), np.uint8), []
+    encoder = SimpleNamespace(
+        fingerprint="", embed_picture=lambda rgb: looked_at.append(len(rgb)) or np.ones(768)
+    )
+    mask = np.pad(np.ones((40, 40), bool), ((30, 30), (20, 20)))
+    for is_subject, is_main, heights in ((True, True, [100, 45]), (False, True, [100]), (False, False, [45])):
+        looked_at.clear()
+        WithSiglip(encoder).describe_garment(
+            photo, Seen("top", "shirt", True, is_subject, mask, None, None), is_main
+        )
+        assert looked_at == heights
 
 
 def test_a_new_library_takes_the_built_in_descriptor_where_siglip_cannot_be_had(

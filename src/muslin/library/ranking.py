@@ -70,7 +70,8 @@ class Garments(_Ranker[tuple[np.ndarray, np.ndarray | None]]):
         without = {entry for query in queries for entry in query.without}
         own_entries, own_scores = self._entries[scanned], _scores(self._vectors, query)[scanned]
         available = len(own_entries) + (self._index.size if self._index else 0)
-        count = top + len(without)
+        wanted = max(top, self._descriptor.compared_products)
+        count = wanted + len(without)
         # A product may have many pictures among the best, so more are taken until there are enough products.
         while True:
             entries, scores = own_entries, own_scores
@@ -90,11 +91,11 @@ class Garments(_Ranker[tuple[np.ndarray, np.ndarray | None]]):
             for entry in ranked:
                 if entry not in without:
                     firsts.setdefault(products.get(entry), entry)
-            if len(firsts) >= top or count >= available:
+            if len(firsts) >= wanted or count >= available:
                 break
             count *= 4
-        line = self._descriptor.close_score if len(pictures) == len(queries) else None
-        found = list(firsts.values())[:top]
+        line = self._descriptor.close_score([ranked[entry] for entry in firsts.values()])
+        line, found = line if len(pictures) == len(queries) else None, list(firsts.values())[:top]
         return [
             (entry, ranked[entry], None if line is None else ranked[entry] >= line) for entry in found
         ], made

@@ -19,8 +19,8 @@ class Descriptor(ABC):
 
     name: str
     """Changes with anything after which stored vectors cannot be compared with new ones."""
-    close_score: float | None = None
-    """The score that best parts right matches from the best matches of products that are not stocked."""
+    compared_products = 1
+    """How many of the best products `close_score` needs."""
     is_centred = False
     """Whether queries gain from `centred`."""
 
@@ -40,6 +40,10 @@ class Descriptor(ABC):
         raise UsageError(
             "only SigLIP finds pictures by words. Index the library again with `descriptor=siglip`."
         )
+
+    def close_score(self, best_scores: Sequence[float]) -> float | None:
+        """The least score that is close, given those of the best products. None if unknown."""
+        return None
 
     def centred(self, query: np.ndarray, entries: np.ndarray) -> np.ndarray:
         """A picture's query less what a library's entries share, from n x width of their vectors.

@@ -16,6 +16,7 @@ from muslin.garment.segment.segmenter import Point as Point
 from muslin.model import ModelSource, load_model
 
 FEATURES = 384
+_WHOLLY = 0.9
 _FLAT = Layout((288, 384))
 
 
@@ -27,6 +28,8 @@ class Seen:
     """ "top", "bottom" or "dress"."""
     category: str
     worn: bool
+    is_subject: bool
+    """True for the main garment, unless one of another group is wholly in view too."""
     mask: np.ndarray
     """Booleans over the whole photo."""
     features: np.ndarray
@@ -57,9 +60,19 @@ def segmenter_file(model: ModelSource) -> Path:
 
 def see_garments(rgb: np.ndarray, at: Point | None = None, model: ModelSource = None) -> list[Seen]:
     """The main garment first, or the one nearest to the point `at`. A photo may show none."""
+    found, size = find_garments(rgb, model, at), rgb.shape[1::-1]
+    rivalled = any(g.in_view > _WHOLLY and g.named.group != found[0].named.group for g in found)
     seen = [
-        Seen(g.named.group, g.category, g.worn, g.mask(rgb.shape[1::-1]), g.features, partial(_flat, g))
-        for g in find_garments(rgb, model, at)
+        Seen(
+            g.named.group,
+            g.category,
+            g.worn,
+            g is found[0] and not rivalled,
+            g.mask(size),
+            g.features,
+            partial(_flat, g),
+        )
+        for g in found
     ]
     return [garment for garment in seen if garment.mask.any()]
 

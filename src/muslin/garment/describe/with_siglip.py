@@ -15,11 +15,14 @@ _COLOUR_SHARE = 0.15
 _LEAST_SUBJECT = 0.08
 # A text's scores spread about half as widely as a photo's, so this gives both about an equal say.
 _TEXT_WEIGHT = 2.0
+# A right match leads its rivals' mean score by this much. That mean is kept within bounds, since a small
+# library has no near rivals, and one that lists a product many times has only near ones.
+_LEAD, _RIVALS, _RIVALS_MEAN = 0.08, 5, (0.18, 0.55)
 
 
 class WithSiglip(Descriptor):
+    compared_products = _RIVALS + 1
     is_centred = True
-    close_score = 0.35
 
     def __init__(self, siglip: Siglip) -> None:
         self.siglip = siglip
@@ -32,13 +35,19 @@ class WithSiglip(Descriptor):
         if not garment.worn:
             return self.describe_entry(rgb)
         colours = colour_histogram(rgb, garment.mask)
-        if is_main and np.prod(garment.box[2:]) >= _LEAST_SUBJECT:
-            # A photo that is about one garment finds it better whole than cropped.
-            return _vector(self._embedding(rgb), colours + colour_histogram(rgb))
-        return _vector(self._embedding(crop(rgb, garment)), colours)
+        if np.prod(garment.box[2:]) < _LEAST_SUBJECT or not (is_main or garment.is_subject):
+            return _vector(self._embedding(crop(rgb, garment)), colours)
+        # A crop shows finer detail, but it misleads if the photo was about another piece of the outfit.
+        views = (rgb, crop(rgb, garment)) if garment.is_subject else (rgb,)
+        return _vector(
+            np.sum([self._embedding(view) for view in views], axis=0), colours + colour_histogram(rgb)
+        )
 
     def describe_text(self, words: str) -> np.ndarray:
         return joined((self.siglip.embed_text(words), 1), (np.zeros(BINS), 0))
+
+    def close_score(self, best_scores: Sequence[float]) -> float:
+        return float(np.clip(np.sum(best_scores[1 : _RIVALS + 1]) / _RIVALS, *_RIVALS_MEAN)) + _LEAD
 
     def combine(self, pictures: Sequence[np.ndarray], texts: Sequence[np.ndarray]) -> np.ndarray:
         parts = ((pictures, 1), (texts, _TEXT_WEIGHT))
