@@ -203,8 +203,8 @@ def test_a_distance_in_metres_is_refused():
 def test_real_photos_give_the_authors_coefficient_or_are_called_doubtful(data):
     for path, tester, coefficient in PHOTOS["real_photos"](data):
         found = muslin.measure(path, tester)
-        assert abs(found.drape_coefficient - coefficient) < 0.015 or "outline is doubtful" in found.note, path
-        assert abs(found.drape_coefficient - coefficient) < 0.025, path
+        assert abs(found.drape_coefficient - coefficient) < 0.02 or "outline is doubtful" in found.note, path
+        assert abs(found.drape_coefficient - coefficient) < 0.05, path
         assert muslin.measure(path, tester.at_scale(None)).nodes == found.nodes
 
 

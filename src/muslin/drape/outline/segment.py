@@ -16,7 +16,6 @@ from muslin.pictures import resize
 
 SIDE = 128
 """Of the pictures that the network learns from, in pixels."""
-_CLOSE_SIDE = 160
 _CELL = 32
 # The close crop is this much wider than the drape, as in training.
 _MARGIN = 1.25
@@ -26,7 +25,7 @@ _FINER = 4
 # How far off the network's outline usually is, in its own pixels.
 _DOUBT_PX = 0.6
 # An outline with this share of its area in doubt is no drape's.
-_MOST_DOUBT = 0.075
+_MOST_DOUBT = 0.035
 _DOUBT_BAND_PX = (1.5, 8)
 _MIRRORS = ((), (0,), (1,), (0, 1))
 
@@ -34,13 +33,13 @@ _MIRRORS = ((), (0,), (1,), (0, 1))
 def segment(photo: np.ndarray) -> Shape:
     """The outline in a photo (height x width x 3, uint8)."""
     size = np.array(photo.shape[1::-1])
-    whole = np.maximum(np.rint(size / size.max() * _CLOSE_SIDE / _CELL), 2).astype(int) * _CELL
+    whole = np.maximum(np.rint(size / size.max() * SIDE / _CELL), 2).astype(int) * _CELL
     probabilities = _probabilities(resize(photo, (whole[0], whole[1])), _MIRRORS[::3])
     outline = (_largest_outline(probabilities) + 0.5) * size / whole - 0.5
     for _ in range(_MOST_CROPS):
         corner, side = _box(outline)
         crop = _cropped(photo, corner, side)
-        probabilities = _probabilities(resize(crop, (_CLOSE_SIDE,) * 2), _MIRRORS)
+        probabilities = _probabilities(resize(crop, (SIDE,) * 2), _MIRRORS)
         fine = cv2.resize(probabilities, None, fx=_FINER, fy=_FINER, interpolation=cv2.INTER_CUBIC)
         traced = _largest_outline(fine)
         outline = (traced + 0.5) * side / len(fine) - 0.5 + corner
@@ -48,15 +47,15 @@ def segment(photo: np.ndarray) -> Shape:
             break
     doubt = _doubt(fine, traced)
     # The network rounds off a fold that the frame cuts, so one of its pixels from the edge is on it.
-    margin_px = side / _CLOSE_SIDE
+    margin_px = side / SIDE
     is_cut_off = (outline < margin_px).any() or (outline > size - 1 - margin_px).any()
     # Edges are sought at the photo's own resolution, or on the fine grid where the photo is finer still.
     zoom = min(1.0, len(fine) / side)
     crop = resize(crop, (round(side * zoom),) * 2)
-    doubt_px = max(_DOUBT_PX * len(crop) / _CLOSE_SIDE, 0.8)
+    doubt_px = max(_DOUBT_PX * len(crop) / SIDE, 0.8)
     snapped = snap_to_nearest(crop, (outline - corner + 0.5) * zoom - 0.5, doubt_px)
     outline = (snapped + 0.5) / zoom - 0.5 + corner
-    if is_cut_off and doubt < 2 * _MOST_DOUBT:
+    if is_cut_off and doubt < 4 * _MOST_DOUBT:
         raise MuslinError(CUT_OFF)
     if doubt > _MOST_DOUBT or not is_round(outline):
         raise MuslinError(NO_DRAPE)

@@ -18,7 +18,7 @@ from muslin.errors import MuslinError
 from muslin.pictures import PictureSource, read_exif, read_native
 
 HOW_TO_SCALE = "Give `mm_per_pixel`, `disk_picture` or `specimen_picture`."
-DOUBTFUL = 0.01
+DOUBTFUL = 0.005
 """A photo's outline is doubtful when this share of its area may be wrongly in or out."""
 _HOW_TO_PLACE = "Give `camera_distance`, or the camera's own file, whose EXIF has the focal length."
 _READ_AS_FAR = (

@@ -19,8 +19,9 @@ _AGREEING = 0.005
 # A shadow or a ruler adds area on one side, and faint or printed cloth adds it all round. This bounds the
 # first harmonic of what is added, over its sum.
 _ALL_ROUND = 0.5
-# The segmenter misses less than this share of a print. More is a mat or a stage.
-_MOST_MISSED = 0.6
+# The segmenter misses less than this share of the area, or this many times what it doubts. More is a shadow,
+# a mat or a stage.
+_MOST_MISSED, _MOST_IN_DOUBTS = 0.02, 8
 
 
 def trace(pixels: np.ndarray) -> list[Shape]:
@@ -77,7 +78,8 @@ def _trace_photo(pixels: np.ndarray) -> list[Shape]:
             raise MuslinError(CUT_OFF if cut_off else str(error)) from None
         return [replace(shape, doubt=1.0) for shape in shapes]
     if by_edges is None:
-        if cut_off and cloth.is_circle:
+        # Edges that show a disk within an open hem are believed over a segmenter that is unsure.
+        if cut_off and (cloth.is_circle or (shapes and (cloth.doubt or 0) > _MOST_MISSED)):
             raise MuslinError(CUT_OFF)
         return [cloth]
     middle = polygon.centroid(cloth.outline)
@@ -89,6 +91,6 @@ def _trace_photo(pixels: np.ndarray) -> list[Shape]:
     if by_edges.is_wavy and one_sided < _ALL_ROUND * total:
         if cloth.is_circle:  # The segmenter saw only the disk.
             return [replace(shape, doubt=one_sided) for shape in shapes]
-        if total < _MOST_MISSED:
+        if total < max(_MOST_MISSED, _MOST_IN_DOUBTS * (cloth.doubt or 0)):
             return [replace(shape, doubt=total) for shape in shapes]
     return [cloth]

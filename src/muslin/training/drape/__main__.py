@@ -35,7 +35,7 @@ from muslin.training.export import Export, export_model
 
 SIMULATED = Source("Drapes simulated by Muslin", "Apache-2.0", commercial_use=True)
 CLOTHING = Source("Clothing dataset", "CC0", "Alexey Grigorev and contributors", commercial_use=True)
-SEGMENTER = Recipe(drapes=400, examples=7000, steps=3250, batch=12, learning_rate=6e-3)
+SEGMENTER = Recipe(drapes=400, examples=24_000, steps=12_000, batch=12, learning_rate=5e-3)
 UNPROJECTION = Recipe(drapes=400, examples=6000, steps=2000, batch=32, learning_rate=6e-3)
 STATISTICS_DRAPES = 1700
 
@@ -50,7 +50,7 @@ def make_segmenter(cache: Path, textures: Path) -> Export:
     train(network, segmenter.loss, data, SEGMENTER, cache / "segmenter.pt")
     conventions = {
         "photo": "RGB from 0 to 1, a multiple of 32 a side",
-        "logits": "drape or bare disk",
+        "logits": "drape or bare disk; its shadow",
     }
     card = Card("drape-segmenter", conventions, asdict(SEGMENTER), (SIMULATED, CLOTHING))
     axes = {0: "batch", 2: "height", 3: "width"}

@@ -73,11 +73,13 @@ def photograph(
     bare: bool = False,
     hard_shadow: bool = False,
     least_contrast: float = 0.04,
+    shrunk: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A photo (height x width x 3, uint8) and the share of each pixel that the mesh covers.
+    """A photo (height x width x 3, uint8), and the shares of each pixel that mesh and shadow cover (x 2).
 
     `cover` lays a "plain" or a "printed" cover disk on top. `textures` are photos to cut cloth and benches
     from. The mean colours of cloth and bench differ by at least `least_contrast` in some channel.
+    A `shrunk` photo stands for a far larger one, whose noise and JPEG blocks have been averaged away.
     """
     bench_mm = min(-rng.uniform(70, 260), float(mesh.vertices[:, 2].min()) - 5)
     lights = [_light(rng) for _ in range(1 if hard_shadow else rng.choice([1, 1, 2, 3]))]
@@ -104,7 +106,8 @@ def photograph(
         for light in lights
     ]
     tint = rng.uniform(0.85, 1.15, 3).astype(np.float32)
-    bench *= 1 - np.minimum((1 - ambient) * tint, 0.9) * np.mean(shadows, axis=0)[..., None]
+    shadow = np.mean(shadows, axis=0)
+    bench *= 1 - np.minimum((1 - ambient) * tint, 0.9) * shadow[..., None]
     relief = 0 if rng.random() < 0.12 else rng.uniform(0.2, 0.75)
     on_disk = _inside(radius, tester.disk_radius_mm, view)
     if not bare and rng.random() < 0.14:
@@ -123,7 +126,7 @@ def photograph(
         cloth = _mixed(cloth, _colour(rng), on_disk)
     elif cover == "printed":
         cloth = _mixed(cloth, _printed_cover(tester, view, warp_deg)[..., None], on_disk)
-    return _exposed(_mixed(bench, cloth, mask), rng), mask
+    return _exposed(_mixed(bench, cloth, mask), rng, shrunk), np.dstack([mask, shadow * (1 - mask)])
 
 
 def _light(rng: np.random.Generator) -> np.ndarray:
@@ -313,11 +316,15 @@ def _clutter(
     bench[:] = picture / np.float32(255)
 
 
-def _exposed(scene: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _exposed(scene: np.ndarray, rng: np.random.Generator, shrunk: bool) -> np.ndarray:
     """Uneven light, a little blur, sensor noise and JPEG."""
     light = 1 + rng.uniform(0, 0.12) * rng.standard_normal((3, 3), np.float32)
     scene = scene * cv2.resize(light, scene.shape[1::-1], interpolation=cv2.INTER_CUBIC)[..., None]
-    scene = cv2.GaussianBlur(scene, (0, 0), rng.uniform(0.2, 0.7)) * np.float32(255 * rng.uniform(0.7, 1.1))
+    blur_px = rng.uniform(0.2, 0.5 if shrunk else 0.7)
+    scene = cv2.GaussianBlur(scene, (0, 0), blur_px) * np.float32(255 * rng.uniform(0.7, 1.1))
+    if shrunk:
+        scene += rng.standard_normal(scene.shape, np.float32) * np.float32(rng.uniform(0, 0.7))
+        return np.rint(scene.clip(0, 255)).astype(np.uint8)
     scene += rng.standard_normal(scene.shape[:2], np.float32)[..., None] * np.float32(rng.uniform(0, 2.5))
     quality = (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(80, 99)))
     decoded = cv2.imdecode(
