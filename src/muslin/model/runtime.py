@@ -14,6 +14,7 @@ import onnxruntime
 from muslin.errors import UsageError, naming
 from muslin.files import refuse_lfs_pointer
 from muslin.model.card import CARD_KEY, Card
+from muslin.model.integers import CANNOT_SATURATE
 
 SHIPPED = Path(__file__).parent / "weights"
 _CPU, _DIRECTML = "CPUExecutionProvider", "DmlExecutionProvider"
@@ -41,7 +42,7 @@ def read_model_file(path: Path) -> bytes:
     return content
 
 
-def session_options() -> onnxruntime.SessionOptions:
+def session_options(may_saturate: bool = True) -> onnxruntime.SessionOptions:
     """How every ONNX Runtime session of Muslin's is set up."""
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
@@ -55,12 +56,12 @@ def session_options() -> onnxruntime.SessionOptions:
     options.add_session_config_entry("session.load_model_format", "ONNX")
     # Without VNNI, x86 sums unsigned-by-signed 8-bit products in 16 bits, which saturate. On such a
     # processor alone, this makes the runtime shift signed weights to unsigned ones, whose sums are exact.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    options.add_session_config_entry("session.x64quantprecision", str(int(may_saturate)))
     return options
 
 
 def _session(content: bytes, gpu: bool, one_thread: bool = False) -> onnxruntime.InferenceSession:
-    options = session_options()
+    options = session_options(may_saturate=CANNOT_SATURATE.encode() not in content)
     if one_thread:
         options.intra_op_num_threads = 1
     for name in onnxruntime.get_available_providers() if gpu else ():

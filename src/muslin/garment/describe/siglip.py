@@ -14,6 +14,7 @@ from PIL import Image
 from sentencepiece import SentencePieceProcessor
 
 from muslin.errors import UsageError
+from muslin.model.integers import signed_codes
 from muslin.model.runtime import SHIPPED, session_options
 
 REPOSITORY = "google/siglip-base-patch16-224"
@@ -142,13 +143,7 @@ def picture_input(rgb: np.ndarray) -> np.ndarray:
 
 
 def fill_graph(graph: bytes, weights: dict[str, np.ndarray]) -> onnxruntime.InferenceSession:
-    # The usual options forgo signed 8-bit products where they might saturate, which `_quantise` rules out.
-    options, usual = onnxruntime.SessionOptions(), session_options()
-    options.intra_op_num_threads, options.log_severity_level = (
-        usual.intra_op_num_threads,
-        usual.log_severity_level,
-    )
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options = session_options(may_saturate=False)
     values = [onnxruntime.OrtValue.ortvalue_from_numpy(tensor) for tensor in weights.values()]
     options.add_external_initializers(list(weights), values)
     session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
@@ -160,12 +155,7 @@ def _quantise(layer: str, weight: np.ndarray, input_peaks: np.ndarray) -> dict[s
     """A layer's outputs x inputs matrix in 8 bits, with a step for each output."""
     weight_peaks = np.abs(weight).max(axis=0)
     smoothing = input_peaks**_SMOOTHING_STRENGTH / weight_peaks ** (1 - _SMOOTHING_STRENGTH)
-    smoothed = weight * smoothing
-    # Without VNNI, x86 adds the products of two neighbouring codes with unsigned bytes in 16 bits. That
-    # cannot saturate while no two such codes, once rounded, add up to more than 128.
-    pairs = smoothed[:, ::2] + smoothed[:, 1::2]
-    steps = np.maximum(np.abs(smoothed).max(axis=1), np.abs(pairs).max(axis=1)) / 127
-    codes = np.rint(smoothed / steps[:, None]).astype(np.int8)
+    codes, steps = signed_codes(weight * smoothing)
     return {
         f"{layer}.codes": np.ascontiguousarray(codes.T),
         f"{layer}.steps": steps,
