@@ -97,3 +97,31 @@ def test_a_garment_is_told_from_its_page_even_white_on_white(wearer):
         picture = read_rgb(encode_picture(np.where(true[..., None], np.uint8(colour), np.uint8(246)), ".jpg"))
         found = catalogue_mask(picture, page_colour(picture))
         assert (found & true).sum() / (found | true).sum() > 0.98
+
+
+def test_a_hem_band_carries_on_under_a_hand(wearer):
+    top = wearer.in_a_top()
+    layers = cv2.rectangle(top.layers.copy(), (300, 380), (340, 460), int(Layer.SKIN), -1)
+    cloth = np.where(Y[..., None] > 415, (230, 40, 40), (40, 40, 50))
+    result = flatten_garment(replace(top, layers=layers).garment("t-shirt", cloth), PAGE)
+    row = np.flatnonzero(result.alpha[:, 240] == 255).max() - 14
+    assert result.filled[row, 240] and result.picture[row, 120:265, 0].min() > 170
+
+
+def test_a_side_stripe_of_the_shoes_colour_stays(wearer):
+    legs = [(0, 35), (14, 35), (17.5, 52), (17, 90), (16, 128), (4, 128), (3, 90), (0, 61)]
+    shod = wearer.wearing(Layer.LOWER, legs).wearing(
+        Layer.ACCESSORY, [(3, 128), (18, 128), (18, 140), (3, 140)]
+    )
+    depth = cv2.distanceTransform(np.uint8(shod.layers >= Layer.ACCESSORY), cv2.DIST_L2, 3)
+    stripe = (depth > 5) & (depth < 10) & (abs(X - 280) > 55)
+    result = flatten_garment(shod.garment("joggers", np.where(stripe[..., None], (40, 30, 20), 200)), PAGE)
+    assert (result.picture[200:420, :192, 0].min(axis=1) < 110).mean() > 0.9
+
+
+def test_a_scrap_of_shadow_under_the_arm_goes_and_a_drawstring_stays(wearer):
+    cloth = np.full((900, 560, 3), (220, 210, 90))
+    cloth[265:300, 352:362], cloth[170:260, 292:296] = (30, 20, 10), (10, 10, 140)
+    picture = flatten_garment(wearer.in_a_top().garment("t-shirt", cloth), PAGE).picture[..., 0]
+    assert picture[230:400, 260:].min() > 110
+    assert (picture[:, 192:240].min(axis=1) < 90).sum() > 70

@@ -107,3 +107,21 @@ def test_a_pose_that_no_pattern_follows_gives_the_cut_out_and_says_so(wearer, jo
         replace(wearer, keypoints=keypoints).wearing(Layer.LOWER, skirt).garment("skirt"), PAGE
     )
     assert reason in result.note and not result.filled.any() and result.confidence < 0.5
+
+
+def test_the_zip_of_a_wearer_who_is_half_turned_runs_straight_down_the_middle(wearer):
+    top = wearer.in_a_top(sleeve=53)
+    zip_ = wearer.pixels(curve(np.array([(1, 0), (7, 25), (6, 55)], float)))
+    cloth = cv2.polylines(np.full((*top.layers.shape, 3), 190, np.uint8), [zip_], False, (30, 30, 30), 2)
+    picture = flatten_garment(top.garment("jacket", cloth), PAGE).picture
+    assert abs(picture[200:400, 130:254, 0].argmin(axis=1) + 130 - 191.5).max() < 12
+
+
+def test_a_hoodie_gets_its_hood_up_and_a_jacket_with_the_same_collar_does_not(wearer):
+    worn = wearer.in_a_top(((0, 0), (4, -4), (6, -13), (10, -12), (12, -6)), sleeve=53)
+
+    def above_the_shoulders(name):
+        widths = outline_of(worn.garment(name)).sum(axis=1)
+        return (widths > 0.55 * widths.max()).argmax() / widths.max()
+
+    assert above_the_shoulders("hoodie") > 1.3 * above_the_shoulders("jacket")

@@ -70,7 +70,9 @@ def close_up(garment: Garment, pixels: int = _PIXELS) -> CloseUp:
     probability[trimmed], rough[trimmed] = _SURE, Region.GARMENT
     regions = _with_garment(others, garment, window, probability, settled(probability, rough, palettes))
     arms = window.resampled(figure.arms, figure.window)
-    return CloseUp(window, picture, without_spills(picture, regions, palettes, skin_hued), palettes, arms)
+    hair = window.resampled(figure.probabilities[..., Layer.HAIR], figure.window) > 0.5
+    regions = without_spills(picture, regions, palettes, skin_hued, hair)
+    return CloseUp(window, picture, regions, palettes, arms)
 
 
 def regions_round(garment: Garment, window: Window) -> np.ndarray:
@@ -81,14 +83,11 @@ def regions_round(garment: Garment, window: Window) -> np.ndarray:
 
 def _likeliest_other(garment: Garment, window: Window) -> np.ndarray:
     """The Region that each pixel would be in if it were not the garment's."""
-    figure = garment.figure
     under_a_jacket = garment.layers[0] is Layer.INNER
     table = np.full(len(Layer), Region.OTHER_CLOTHES, np.uint8)
     table[: Layer.UPPER] = Region.BACKGROUND, Region.SKIN, Region.OCCLUDER, Region.OCCLUDER
     table[Layer.UPPER] = Region.OCCLUDER if under_a_jacket else Region.OTHER_CLOTHES
-    others = figure.probabilities.copy()
-    others[..., list(garment.layers)] = 0
-    return window.resampled(table[others.argmax(axis=2)], figure.window, cv2.INTER_NEAREST)
+    return window.resampled(table[garment.other_layers], garment.figure.window, cv2.INTER_NEAREST)
 
 
 def _with_garment(

@@ -11,8 +11,9 @@ from muslin.garment.warp.masks import Region
 _LEVELS = 28
 # As a share of a region's pixels: a colour that is rarer than this says nothing.
 _RARE = 4e-4
-# In the close-up's pixels: how far the segmenter may misplace an edge, and the widest strand of hair.
-_DOUBT_PX, _STRAND_PX = 9, 5
+# In the close-up's pixels: how far the segmenter may misplace an edge, the widest strand of hair, and how far
+# a strand strays.
+_DOUBT_PX, _STRAND_PX, _STRAY_PX = 9, 5, 30
 # The most that colour may move the segmenter's log-odds near an edge. Further in, a patch of skin's or the
 # backdrop's colour is a print.
 _MOST_EVIDENCE = 6.0
@@ -88,7 +89,7 @@ def settled(probability: np.ndarray, regions: np.ndarray, palettes: Palettes) ->
     beside = np.zeros(regions.shape, bool)
     for region in _SURROUNDINGS:
         # A white neckband is not backdrop, because no backdrop lies next to it.
-        near = dilated(regions == region, _DOUBT_PX)
+        near = dilated(eroded(regions == region, 2), _DOUBT_PX + 2)
         np.maximum(against, palettes.against(region), out=against, where=near)
         beside |= near
     against = against.clip(max=_MOST_EVIDENCE) * (beside & dilated(regions == Region.GARMENT, _DOUBT_PX))
@@ -96,7 +97,7 @@ def settled(probability: np.ndarray, regions: np.ndarray, palettes: Palettes) ->
 
 
 def without_spills(
-    picture: np.ndarray, regions: np.ndarray, palettes: Palettes, skin_hued: np.ndarray
+    picture: np.ndarray, regions: np.ndarray, palettes: Palettes, skin_hued: np.ndarray, hair: np.ndarray
 ) -> np.ndarray:
     """The regions, with skin, strands of hair and slivers of backdrop followed on into the garment's mask.
 
@@ -104,12 +105,13 @@ def without_spills(
     """
     corrected = regions.copy()
     skin = palettes.resembles(Region.SKIN) | skin_hued & palettes.foreign
-    # Anything wider than a strand may be a trim of the hair's colour.
-    hair = thin_parts(palettes.resembles(Region.OCCLUDER) & (regions == Region.GARMENT), _STRAND_PX)
+    # Anything wider than a strand, or far from the hair, may be a trim of the hair's colour.
+    strands = thin_parts(palettes.resembles(Region.OCCLUDER) & (regions == Region.GARMENT), _STRAND_PX)
+    strands &= dilated(hair, _STRAY_PX)
     # A white stripe at the edge is as common as a white backdrop.
     backdrop = palettes.resembles(Region.BACKGROUND) & (cv2.inRange(picture, (_WHITE,) * 3, (255,) * 3) == 0)
     backdrop = thin_parts(backdrop & (regions == Region.GARMENT), 2 * _DOUBT_PX)
-    for region, alike in ((Region.SKIN, skin), (Region.OCCLUDER, hair), (Region.BACKGROUND, backdrop)):
+    for region, alike in ((Region.SKIN, skin), (Region.OCCLUDER, strands), (Region.BACKGROUND, backdrop)):
         corrected[joined(alike & (regions == Region.GARMENT), regions == region)] = region
     return corrected
 

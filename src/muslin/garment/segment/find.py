@@ -15,7 +15,7 @@ from muslin.pictures import resize
 
 # As shares of the view, and of all the clothes in it.
 _LEAST_AREA, _LEAST_SHARE = 0.015, 0.05
-_LEAST_CERTAINTY = 0.6
+_LEAST_CERTAINTY = 0.7
 # A stray patch of a layer, as a share of the layer's largest.
 _STRAY = 0.04
 _LEAST_IN_VIEW = 0.6
@@ -24,9 +24,13 @@ _PLAUSIBLE = 0.12
 # Where a whole outfit is in view, the picture is most often about its outermost top.
 _LEANING = {Layer.UPPER: 1.0, Layer.INNER: 0.4, Layer.LOWER: 0.3}
 _CUT_THROUGH = 0.2
+# A top that reaches the waist is at least this high for its width.
+_LOWEST_TOP = 0.45
 _CATEGORY_OF_KIND = np.array([[kind.category == category for category in CATEGORIES] for kind in KINDS])
-# The segmenter saw few real wearers of hoodies, and takes too many sports tops for one.
-_BIAS = np.log([0.3 if kind.name == "hoodie" else 1 for kind in KINDS])
+# A hoodie is drawn with its hood up, so it takes this probability to be one. A high collar gets up to 0.7.
+_SURELY_HOODED = 0.73
+_HOODED = [KINDS.index(Kind("hoodie", category)) for category in ("t-shirt", "jacket")]
+_HOODLESS = [KINDS.index(Kind("sweatshirt", "t-shirt")), KINDS.index(Kind("jacket", "jacket"))]
 _SAME_NAME = np.array([[kind.name == other.name for other in KINDS] for kind in KINDS])
 _IS_BOTTOM = np.array([kind.group == "bottom" for kind in KINDS])
 _IS_DRESS = np.array([kind.group == "dress" for kind in KINDS])
@@ -48,6 +52,11 @@ class Garment:
         areas = np.append(0, boxes[1:, cv2.CC_STAT_AREA])
         stray = ((areas > 0) & (areas < _STRAY * areas.max()))[patches]
         return np.where(stray, 0.3 * probability, probability)
+
+    @cached_property
+    def other_layers(self) -> np.ndarray:
+        """Over the figure's view: each pixel's likeliest layer apart from this garment's own."""
+        return (self.figure.probabilities * ~np.isin(list(Layer), self.layers)).argmax(axis=2)
 
     @cached_property
     def area(self) -> float:
@@ -74,7 +83,10 @@ class Garment:
             (self.layers[0] is Layer.LOWER) == _IS_BOTTOM if self.worn and len(self.layers) == 1 else True
         )
         possible = possible & np.array([self.said_to_be in (None, kind.group) for kind in KINDS])
-        return softmax(np.where(possible, self._pooled(self.figure.garments)[:-1] + _BIAS, -np.inf))
+        kinds = softmax(np.where(possible, self._pooled(self.figure.garments)[:-1], -np.inf))
+        if kinds[_HOODED].sum() < _SURELY_HOODED:
+            kinds[_HOODLESS], kinds[_HOODED] = kinds[_HOODLESS] + kinds[_HOODED], 0
+        return kinds
 
     @cached_property
     def named(self) -> Kind:
@@ -188,12 +200,24 @@ def of_group(found: list[Garment], group: str | None) -> list[Garment]:
     ]
 
 
+def _is_waistband(upper: Garment, lower: Garment) -> bool:
+    """A low band with bare skin all along its top and a bottom all along its foot hangs from nothing."""
+    band, layers = upper.probability > 0.5, upper.figure.layers
+    width, height = cv2.boundingRect(band.view(np.uint8))[2:]
+    if not 0 < height < _LOWEST_TOP * width or band[:2].any() or lower.area < upper.area:
+        return False
+    above, below = (layers[np.roll(band, rows, axis=0) & ~band] for rows in (-2, 2))
+    return bool(min(np.mean(above == Layer.SKIN), np.mean(below == Layer.LOWER)) > 0.7)
+
+
 def _joined(largest_first: list[Garment], least: float) -> list[Garment]:
-    """Layers are one garment if nobody wears them, or if a dress's two parts were taken for top and skirt."""
+    """Layers are one garment if nobody wears them, or if part of a dress or of shorts was taken for a top."""
     figure, order = largest_first[0].figure, [garment.layers[0] for garment in largest_first]
     if not largest_first[0].worn:
         return [Garment(figure, tuple(order))]
     of_layer = dict(zip(order, largest_first, strict=True))
+    if _is_waistband(of_layer[Layer.UPPER], of_layer[Layer.LOWER]):
+        return [Garment(figure, (Layer.LOWER, Layer.UPPER)), of_layer[Layer.INNER]]
     above = Layer.INNER if of_layer[Layer.INNER].area > least else Layer.UPPER
     dress = Garment(figure, (above, Layer.LOWER))
     if of_layer[above].area > least and dress.kinds[_IS_DRESS].sum() > 0.5:

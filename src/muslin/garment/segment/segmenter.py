@@ -1,6 +1,7 @@
 """Run the segmenter: once on the whole photo to find the figure, then again on its clothes."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -44,7 +45,7 @@ class Segmentation:
     features: np.ndarray
     """rows x columns of cells x the backbone's channels."""
 
-    @property
+    @cached_property
     def layers(self) -> np.ndarray:
         return self.probabilities.argmax(axis=2).astype(np.uint8)
 

@@ -40,6 +40,12 @@ class Inpainting:
     seams: np.ndarray
     """From 0 to 1: nearness to where two copies meet. Blurring there hides the steps of the plan's grid."""
 
+    @classmethod
+    def of_copies(cls, shifts: np.ndarray, flipped: np.ndarray, holes: np.ndarray) -> "Inpainting":
+        """One that fills the holes with plain copies."""
+        zeros = np.zeros(holes.shape, np.float32)
+        return cls(shifts, flipped.view(np.uint8), zeros + 1, np.dstack([zeros] * 3), zeros + ~holes, zeros)
+
     def apply(self, picture: np.ndarray) -> np.ndarray:
         """Inpaint the picture that this was planned on, or the same picture at any other size."""
         kept = cv2.resize(self.kept, picture.shape[1::-1])

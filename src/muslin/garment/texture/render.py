@@ -10,7 +10,10 @@ from muslin.garment.segment.close_up import CloseUp
 from muslin.garment.texture.inpaint import Inpainting, plan_inpainting
 from muslin.garment.texture.neck import neck_opening, neckband
 from muslin.garment.texture.page import Page
-from muslin.garment.texture.sample import sampled, visible
+from muslin.garment.texture.prints import off_the_ground
+from muslin.garment.texture.sample import sampled, suspect, visible
+from muslin.garment.texture.scraps import scraps
+from muslin.garment.texture.trims import plan_trims
 from muslin.garment.warp.panels import Pattern
 from muslin.model import Model
 
@@ -20,7 +23,7 @@ _EDGE_SHADOW, _SLEEVE_SHADOW = 0.16, 0.3
 # Inside the neck: the light that is left, the share of it that has bounced, and how much of a print shows.
 _INSIDE_LIGHT, _SECOND_BOUNCE, _SHOW_THROUGH = 0.88, 0.25, 0.2
 # A corner's radius, as a share of the page's height.
-_CORNER = 0.005
+_CORNER = 0.009
 # A grey print on grey cloth looks like a shadow, so no place is lightened much more than the rest.
 _MOST_GAIN = 1.22
 
@@ -36,7 +39,8 @@ class Draft:
     known: np.ndarray
     """The pixels that the photo shows."""
     opening: np.ndarray
-    inpainting: Inpainting
+    inpaintings: tuple[Inpainting, ...]
+    """To be applied in turn."""
 
     @property
     def inpainted(self) -> float:
@@ -54,9 +58,14 @@ def draft(pattern: Pattern, photo: np.ndarray, seen: CloseUp, tailored: bool) ->
     picture, known = sampled(pattern, page, photo, seen), visible(pattern, page, seen) & (opening < 0)
     if known.sum() < 0.1 * np.count_nonzero(alpha) + 50:
         return None
-    inpainting = plan_inpainting(picture, known, cv2.dilate(alpha, np.ones((5, 5), np.uint8)) > 0, tailored)
+    marked = off_the_ground(picture.astype(np.float32), known & (alpha > 127)) > 0
+    known &= ~scraps(known & (alpha > 127), marked & suspect(pattern, page, seen))
+    plans, sound = [], known
+    if trims := plan_trims([page.to_page(edge) for edge in pattern.edges], known, marked & known):
+        plans, picture, sound = [trims], trims.apply(picture), known | (trims.kept == 0)
+    rest = plan_inpainting(picture, sound, cv2.dilate(alpha, np.ones((5, 5), np.uint8)) > 0, tailored)
     copies = page.coverage([panel.outline for panel in pattern.panels if panel.copied]) > 127
-    return Draft(page, inpainting.apply(picture), alpha, known & ~copies, opening, inpainting)
+    return Draft(page, rest.apply(picture), alpha, known & ~copies, opening, (*plans, rest))
 
 
 def shading_gain(drafted: Draft, model: Model) -> np.ndarray:
@@ -70,7 +79,9 @@ def render(
     pattern: Pattern, photo: np.ndarray, seen: CloseUp, drafted: Draft, page: Page, gain: np.ndarray
 ) -> np.ndarray:
     """RGBA on that page. The colours run on a little past the outline."""
-    picture = drafted.inpainting.apply(sampled(pattern, page, photo, seen))
+    picture = sampled(pattern, page, photo, seen)
+    for inpainting in drafted.inpaintings:
+        picture = inpainting.apply(picture)
     if band := neckband(drafted.picture, drafted.known, drafted.opening):
         share = cv2.resize(band[0], page.size)
         rows = slice(0, np.flatnonzero(share.any(axis=1)).max(initial=0) + 1)

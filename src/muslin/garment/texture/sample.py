@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from muslin.garment.segment.close_up import CloseUp
-from muslin.garment.segment.morphology import dilated, eroded, thin_parts
+from muslin.garment.segment.morphology import dilated, eroded
 from muslin.garment.segment.window import Window
 from muslin.garment.texture.page import Page
 from muslin.garment.warp.masks import Region
@@ -18,6 +18,8 @@ _STRANDS_PX, _SHADOW_PX, _TUCK_PX, _GAP_PX = 3, 4, 9, 20
 _SLIVER_PX = 7
 # In trunk widths: a shorter sleeve cannot reach across the trunk.
 _LONG_SLEEVE = 0.8
+# As a share of the trunk: less of an arm than this is only the edge of one.
+_LEAST_ACROSS = 0.01
 
 
 def warped(
@@ -55,7 +57,8 @@ def sampled(pattern: Pattern, page: Page, photo: np.ndarray, seen: CloseUp) -> n
 def visible(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
     """Which of the page's pixels show their own panel's cloth, with no occluder in front."""
     cloth = (seen.pure | seen.extended[0]) & ~dilated(seen.regions == Region.OCCLUDER, _STRANDS_PX)
-    slivers = _slivers(pattern, seen)
+    # The backdrop shows through gaps that are too narrow for the segmenter.
+    slivers = _by_gaps(pattern, seen) & seen.palettes.resembles(Region.BACKGROUND)
     cloth &= ~dilated(slivers, 2) & ~(dilated(slivers, _SLIVER_PX) & ~seen.pure)
     # A hand in front is hidden cloth, however small. Skin past the garment's edge is not.
     inside, below = eroded(worn_mask(pattern.panels, seen), _TUCK_PX), ~_above(pattern, seen)
@@ -68,23 +71,26 @@ def visible(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
     if sleeves:
         # The armhole is a seam, and the sleeve hides nothing of the trunk there.
         shoulders = max(seen.window.to_view(panel.worn[-4:])[:, 1].max() for panel in sleeves)
+        yoke = np.arange(len(cloth))[:, None] < shoulders
         in_front = dilated(worn_mask(sleeves, seen), _SHADOW_PX) & dilated(seen.arms > 0.3, 2 * _SHADOW_PX)
         if np.ptp(sleeves[0].outline[:, 1]) > _LONG_SLEEVE * 2 * abs(pattern.panels[-1].outline[:, 0]).max():
             # An arm that hangs beside the trunk hides none of it.
-            across = (seen.arms > 0.5) & eroded(body, _GAP_PX - _SHADOW_PX) & seen.mask
-            in_front |= dilated(across, 3 * _SHADOW_PX)
-        in_front[: max(round(shoulders), 0)] = False
-        trunk = cloth & ~in_front
+            across = (seen.arms > 0.5) & eroded(body, _GAP_PX - _SHADOW_PX) & seen.mask & ~yoke
+            in_front |= dilated(across, 3 * _SHADOW_PX) & (across.sum() > _LEAST_ACROSS * body.sum())
+        trunk = cloth & (yoke | ~in_front)
     masks = {True: cloth.view(np.uint8) * np.uint8(255), False: trunk.view(np.uint8) * np.uint8(255)}
     return warped(pattern, page, seen.window, lambda panel: masks[panel.sleeve]) > 200
 
 
-def _slivers(pattern: Pattern, seen: CloseUp) -> np.ndarray:
-    """Backdrop or skin that shows through a gap too narrow for the segmenter."""
+def suspect(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
+    """Which of the page's pixels have the skin's colour, or any odd one where a gap may be."""
+    odd = (seen.palettes.against(Region.SKIN) > 1) | _by_gaps(pattern, seen) & seen.palettes.foreign
+    return warped(pattern, page, seen.window, lambda _: odd.view(np.uint8), cv2.INTER_NEAREST) > 0
+
+
+def _by_gaps(pattern: Pattern, seen: CloseUp) -> np.ndarray:
     lines = [seen.window.to_view(line).round().astype(np.int32) for line in pattern.gaps]
-    near = cv2.polylines(np.zeros_like(seen.regions), lines, False, 1, _GAP_PX) > 0
-    odd = thin_parts(seen.mask & seen.palettes.foreign, _SLIVER_PX)
-    return near & seen.mask & (seen.palettes.resembles(Region.BACKGROUND) | odd)
+    return seen.mask & (cv2.polylines(np.zeros_like(seen.regions), lines, False, 1, _GAP_PX) > 0)
 
 
 def _above(pattern: Pattern, seen: CloseUp) -> np.ndarray:

@@ -11,6 +11,7 @@ from muslin.garment.segment.close_up import CloseUp
 from muslin.garment.warp import template
 from muslin.garment.warp.landmarks import Landmarks
 from muslin.garment.warp.masks import Region
+from muslin.garment.warp.placket import on_the_placket
 from muslin.garment.warp.snap import snapped
 from muslin.garment.warp.template import Run, curve, mirrored, outline
 
@@ -86,6 +87,8 @@ class Pattern:
     """Later ones lie over earlier ones."""
     gaps: list[np.ndarray]
     """Lines in the upright photo along which the backdrop may show: under the arms, or between the legs."""
+    edges: list[np.ndarray]
+    """The right half's edges in the flat frame, along which a trim may run."""
     opening: np.ndarray | None = None
     """The neck's opening in the flat frame, through which the inside of the back shows."""
 
@@ -104,22 +107,28 @@ def cut_pattern(marks: Landmarks, seen: CloseUp, kind: Kind) -> Pattern:
     if kind.group == "bottom":
         inner = {template.INSEAM: ()} if kind.name == "skirt" else {}
         legs = _halves(marks, seen, template.LEG, _BEYOND | inner)
+        edges = _flat_lines(marks, template.OUTSEAM, template.WAISTLINE, template.LEG_HEM)
         if kind.name == "skirt":
-            return Pattern((_whole(legs),), [])
-        return Pattern(tuple(legs), _worn_lines(marks, template.INSEAM))
+            return Pattern((_whole(legs),), [], edges)
+        return Pattern(tuple(legs), _worn_lines(marks, template.INSEAM), edges)
     marks = _drawn_in(marks) if marks.sleeved else marks
     gap = np.hypot(*np.diff(marks.worn[:, list(template.CENTRE_FRONT[1:])], axis=0)[0].T).mean()
     is_open = gap > _OPEN * 2 * marks.flat[template.ARMPIT, 0]
     beyond = _BEYOND | {_UP_THE_FRONT: _BARE if is_open else ()}
+    fastened = None if is_open or kind.category not in ("jacket", "shirt") else on_the_placket(marks, seen)
+    marks, front_slack = (fastened, _SLACK_SEEN) if fastened else (marks, _SLACK_FRONT)
     if not marks.sleeved:
         beyond |= {template.ARMHOLE: _BARE, template.SIDE: (Region.BACKGROUND, Region.SKIN)}
-    fronts = _halves(marks, seen, template.TRUNK, beyond, template.FRONT_NECKLINE[1:])
+    fronts = _halves(marks, seen, template.TRUNK, beyond, template.FRONT_NECKLINE[1:], front_slack)
     middle, side = marks.flat[list(template.BACK_OPENING)]
     back = curve(np.array([middle, middle + (side - middle) * (0.55, 0.3), side]))
     opening = np.vstack([back, outline(marks.flat, (template.FRONT_NECKLINE,))])
     panels = (*(_sleeves(marks, seen) if marks.sleeved else ()), *(fronts if is_open else [_whole(fronts)]))
     gaps = _worn_lines(marks, template.SIDE, *[template.UNDERARM] * marks.sleeved)
-    return Pattern(panels, gaps, np.vstack([opening, mirrored(opening[::-1])]))
+    edges = _flat_lines(
+        marks, template.SIDE, template.HEMLINE, *(template.OVERARM, template.CUFF) * marks.sleeved
+    )
+    return Pattern(panels, gaps, edges, np.vstack([opening, mirrored(opening[::-1])]))
 
 
 def _drawn_in(marks: Landmarks) -> Landmarks:
@@ -138,12 +147,17 @@ def _worn_lines(marks: Landmarks, *runs: Run) -> list[np.ndarray]:
     return [half[list(run)] for half in marks.worn for run in runs]
 
 
+def _flat_lines(marks: Landmarks, *runs: Run) -> list[np.ndarray]:
+    return [outline(marks.flat, (run,)) for run in runs]
+
+
 def _halves(
     marks: Landmarks,
     seen: CloseUp,
     runs: tuple[Run, ...],
     beyond: dict[Run, tuple[Region, ...]],
     inner: Run = (),
+    front_slack: float = _SLACK_FRONT,
 ) -> list[Panel]:
     """The left and the right panel within those runs, with the landmarks `inner` as more control points."""
     flat = np.vstack([*(curve(marks.flat[list(run)])[:-1:_EVERY] for run in runs), marks.flat[list(inner)]])
@@ -154,7 +168,7 @@ def _halves(
         lines, found = zip(*snaps, strict=True)
         slacks = [_SLACK_REGRESSED * (_SLACK_SEEN / _SLACK_REGRESSED) ** share[:-1:_EVERY] for share in found]
         if runs[-1] == _UP_THE_FRONT and not beyond[_UP_THE_FRONT]:
-            slacks[-1][1:] = _SLACK_FRONT
+            slacks[-1][1:] = front_slack
         slack = np.concatenate([*slacks, [_SLACK_REGRESSED] * len(inner)])
         for index, run in enumerate(runs):
             # A corner moves with both of its edges.

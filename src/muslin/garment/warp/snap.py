@@ -30,10 +30,12 @@ def snapped(
     steps = np.arange(-_REACH_PX, _REACH_PX + 1)
     places = (points[:, None] + steps[:, None] * outwards[:, None]).astype(np.float32)
     regions = cv2.remap(seen.regions, places, None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+    # Where an arm hides the true edge, the cloth still reaches at least as far as it is seen to.
+    at_least = (steps[:-2] > _INSET_PX) & (regions[:, 2:] == Region.SKIN)
     crossings = (
         (regions[:, :-2] == Region.GARMENT)
         & (regions[:, 1:-1] != Region.GARMENT)
-        & np.isin(regions[:, 2:], beyond)
+        & (np.isin(regions[:, 2:], beyond) | at_least)
     )
     shifts = steps[np.where(crossings, abs(steps[:-2]), np.inf).argmin(axis=1)] + 0.5 - _INSET_PX
     along = lengths.cumsum()

@@ -195,7 +195,7 @@ class Augmenter:
             panels = view.arms > 0 if rng.random() < 0.4 and view.keypoints.any() else stripes(view.size, rng)
             picture = blend(picture, dyed(picture, mask, random_colour(rng), 0.6), panels)
         if rng.random() < 0.35 * chance:
-            depth = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3)
+            depth = cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
             centre = rng.choice(np.argwhere(depth >= 0.6 * depth.max()))[::-1]
             ink = dyed(picture, mask, random_colour(rng), 0.3)
             if rng.random() < 0.3:
@@ -323,8 +323,8 @@ def _with_a_bag(view: View, rng: Random) -> View:
     bag = cv2.polylines(
         np.zeros_like(view.layers), [line], False, 1, int(1 + rng.uniform(0.01, 0.06) * trunk)
     )
-    corners = end + np.outer((-1, 1), rng.uniform(0.1, 0.22, 2) * trunk)
-    shown = (cv2.rectangle(bag, *corners.astype(int).tolist(), 1, -1) > 0) & (view.layers != Layer.HAIR)
+    low, high = (end + np.outer((-1, 1), rng.uniform(0.1, 0.22, 2) * trunk)).astype(int).tolist()
+    shown = (cv2.rectangle(bag, low, high, 1, -1) > 0) & (view.layers != Layer.HAIR)
     leather = dyed(cv2.blur(view.picture, (9, 9)), shown, random_colour(rng) * rng.uniform(0.4, 1), 0.2)
     layers = np.where(shown, Layer.ACCESSORY, view.layers).astype(np.uint8)
     return replace(view, picture=blend(view.picture, leather, shown), layers=layers)

@@ -13,12 +13,10 @@ from muslin.garment.warp.template import LANDMARKS
 from muslin.training.garment.synthetic.body import ANKLE, ARMPIT, CROTCH, HIP, NECK_BASE, WAIST, Body, Random
 
 Range = tuple[float, float]
-SPREAD = 1.06
-"""Off the body, a tube of cloth lies this much wider than it looks when worn."""
-# The same for the shoulders, which have no depth to unfold and no arm to fill them, and for a skirt or a leg.
-_SHOULDER_SPREAD, _LOWER_SPREAD = 0.93, 1.1
+# In a catalogue, shoulders lie this much narrower than they look when worn, as no arm fills them.
+_SHOULDER_SPREAD = 0.89
 _SIDES = (-1, 1)
-_NONE, _CAP, _SHORT, _ELBOW, _LONG = (0.0, 0.0), (7.0, 14.0), (17.0, 31.0), (30.0, 48.0), (57.0, 66.0)
+_NONE, _CAP, _SHORT, _ELBOW, _LONG = (0.0, 0.0), (7.0, 14.0), (17.0, 31.0), (30.0, 48.0), (58.0, 67.0)
 
 
 @dataclass(frozen=True)
@@ -35,9 +33,7 @@ class Neck:
 _CREW, _SCOOP = Neck((6.5, 8.5), (4.5, 9), (0, 1.5)), Neck((8, 12.5), (7, 19), pointed=(-0.5, 0.2))
 _VEE, _LAPELS = Neck((7, 11), (11, 24), pointed=(0.8, 1)), Neck((7.5, 9), (18, 34), (2, 4), (0.9, 1))
 _COLLAR, _POLO_NECK = Neck((7.5, 9), (5, 17), (2.5, 5), (0.7, 1)), Neck((6.5, 9), (-4, 3), (5, 9))
-# A hood stays down, as it is worn. Raised, most of it would be invented, and all of it where a collar was
-# misread.
-_HOOD = Neck((9, 13.5), (3, 14), (4, 10), (0.3, 0.9))
+_HOOD = Neck((9, 13.5), (3, 14), (3, 10), (0.3, 0.9))
 _ANY_NECK = (_CREW, _CREW, _SCOOP, _VEE, _VEE, _COLLAR, _POLO_NECK)
 
 
@@ -54,7 +50,10 @@ class UpperStyle:
     tucked: float = 0
     opens: float = 0
     """These three are chances."""
-    spread: float = SPREAD
+    spread: float = 1.0
+    """In a catalogue, its trunk is this many times as wide as it looks when worn."""
+    raises_hood: bool = False
+    """Masks do not tell a hood from a collar, so only a kind that always has one is drawn with it up."""
 
 
 @dataclass(frozen=True)
@@ -64,28 +63,40 @@ class LowerStyle:
     opening: Range
     """The hem's width, over the width at the crotch."""
     cuffed: float = 0
+    spread: tuple[float, float] = (1.08, 1.14)
+    """Off the body, its waist and its hips lie this much wider than they look when worn."""
 
 
 UPPER_STYLES = {
     "t-shirt": UpperStyle(
-        (33, 60), (0, 5), (_SHORT, _SHORT, _SHORT, _CAP), (_CREW, _CREW, _CREW, _SCOOP, _VEE), tucked=0.3
+        (33, 60),
+        (0, 5),
+        (_SHORT, _SHORT, _SHORT, _CAP),
+        (_CREW, _CREW, _CREW, _SCOOP, _VEE),
+        (-0.06, 0),
+        tucked=0.4,
+        spread=0.92,
     ),
     "long-sleeved top": UpperStyle((30, 59), (0, 3.5), (_LONG, _LONG, _LONG, _ELBOW), _ANY_NECK, tucked=0.3),
-    "sweatshirt": UpperStyle((34, 59), (2, 7), (_LONG,), (_CREW, _CREW, _CREW, _POLO_NECK), ribbed=0.8),
+    "sweatshirt": UpperStyle(
+        (34, 59), (2, 7), (_LONG,), (_CREW, _CREW, _CREW, _POLO_NECK), ribbed=0.8, spread=0.96
+    ),
     "jumper": UpperStyle(
         (34, 62), (0.5, 7), (_LONG, _LONG, _LONG, _ELBOW), _ANY_NECK, ribbed=0.5, tucked=0.1
     ),
     "hoodie": UpperStyle(
-        (38, 61), (2, 7), (_LONG,), (_HOOD, _HOOD, _HOOD, _COLLAR, _POLO_NECK, _CREW), ribbed=0.7, opens=0.15
+        (38, 61), (2, 7), (_LONG,), (_HOOD,), ribbed=0.7, opens=0.15, spread=0.97, raises_hood=True
     ),
-    "polo": UpperStyle((42, 60), (0.5, 4), (_SHORT,), (_COLLAR,), tucked=0.25),
-    "tank top": UpperStyle((24, 58), (0, 2.5), (_NONE,), (_CREW, _SCOOP, _SCOOP, _VEE), tucked=0.3),
+    "polo": UpperStyle((42, 60), (0.5, 4), (_SHORT,), (_COLLAR,), (-0.06, 0), tucked=0.25, spread=0.92),
+    "tank top": UpperStyle(
+        (24, 58), (0, 2.5), (_NONE,), (_CREW, _SCOOP, _SCOOP, _VEE), tucked=0.3, spread=0.94
+    ),
     "bra": UpperStyle((18, 27), (0, 0.3), (_NONE,), (_SCOOP, _SCOOP, _VEE)),
     "shirt": UpperStyle(
-        (45, 64), (1.5, 6), (_LONG, _LONG, _SHORT, _ELBOW), (_COLLAR,), tucked=0.4, opens=0.1, spread=1.13
+        (45, 64), (1.5, 6), (_LONG, _LONG, _SHORT, _ELBOW), (_COLLAR,), tucked=0.4, opens=0.1, spread=1.03
     ),
     "blouse": UpperStyle(
-        (32, 60), (1, 5), (_NONE, _CAP, _SHORT, _ELBOW, _LONG), _ANY_NECK, (0, 0.15), tucked=0.35
+        (32, 60), (1, 5), (_NONE, _CAP, _SHORT, _ELBOW, _LONG), _ANY_NECK, (0, 0.15), tucked=0.35, spread=0.96
     ),
     "jacket": UpperStyle(
         (36, 62), (2, 7), (_LONG,), (_COLLAR, _POLO_NECK, _CREW, _LAPELS, _HOOD), ribbed=0.4, opens=0.5
@@ -103,12 +114,12 @@ UPPER_STYLES = {
     ),
 }
 LOWER_STYLES = {
-    "trousers": LowerStyle((112, 134), (0.3, 3.5), (0.55, 1.1)),
-    "jeans": LowerStyle((114, 134), (0, 2.5), (0.48, 1)),
-    "joggers": LowerStyle((119, 131), (1, 4), (0.65, 0.9), cuffed=0.8),
-    "leggings": LowerStyle((96, 128), (0, 0.3), (0.38, 0.5)),
-    "shorts": LowerStyle((62, 90), (0, 3.5), (0.8, 1.08)),
-    "skirt": LowerStyle((63, 126), (0, 2), (0.8, 1.7)),
+    "trousers": LowerStyle((112, 134), (0.3, 3.5), (0.62, 1.12)),
+    "jeans": LowerStyle((114, 134), (0, 2.5), (0.54, 1.05)),
+    "joggers": LowerStyle((119, 131), (1, 4), (0.72, 0.95), cuffed=0.8, spread=(1.02, 1.14)),
+    "leggings": LowerStyle((96, 128), (0, 0.3), (0.38, 0.5), spread=(0.92, 0.98)),
+    "shorts": LowerStyle((62, 90), (0, 3.5), (0.85, 1.12), spread=(1.08, 1.2)),
+    "skirt": LowerStyle((63, 126), (0, 2), (0.8, 1.7), spread=(1.08, 1.1)),
 }
 
 
@@ -140,14 +151,16 @@ def _upper(style: UpperStyle, body: Body, rng: Random) -> Pattern:
         rng.random() < style.tucked,
     )
     # Short hems are the rarer ones.
-    hem = rng.uniform(47, 58) if tucked else style.hem[0] + rng.beta(2, 1.3) * np.ptp(style.hem)
+    hem = rng.uniform(51, 61) if tucked else style.hem[0] + rng.beta(2, 1.3) * np.ptp(style.hem)
     marks = np.zeros((LANDMARKS, 2))
     _side(marks, style, body, hem, ease, rng)
     _yoke(marks, neck, body, ease, bool(sleeve), rng)
     _put(marks, template.CENTRE_FRONT, np.linspace(marks[template.FRONT_NECK], marks[template.HEM_CENTRE], 4))
     flat = marks.copy()
-    flat[:, 0] *= np.interp(marks[:, 1], (NECK_BASE - 2, 0, ARMPIT), (SPREAD, _SHOULDER_SPREAD, style.spread))
-    flat[list(template.SHOULDER_LINE), 1] += np.array([0, 0.3, 1.3]) * bool(sleeve)
+    flat[:, 0] *= np.interp(marks[:, 1], (NECK_BASE - 2, 0, ARMPIT), (1, _SHOULDER_SPREAD, 1)) * style.spread
+    flat[list(template.SHOULDER_LINE), 1] += np.array([0, 0.1, 0.5]) * bool(sleeve)
+    if style.raises_hood:
+        _raise_hood(flat)
     hanging = _hanging(marks, body, ease, rng)
     tucked_at = rng.uniform(WAIST - 2, HIP - 6) if tucked else np.inf
     if tucked:
@@ -243,12 +256,27 @@ def _yoke(marks: np.ndarray, neck: Neck, body: Body, ease: float, sleeved: bool,
         ]
 
 
+def _raise_hood(flat: np.ndarray) -> None:
+    """Stand it up as on an unseen mannequin: a dome round an oval opening."""
+    base, front = flat[template.NECK_BASE, 1], flat[template.FRONT_NECK, 1]
+    height = 11 + 0.4 * (base - flat[template.BACK_NECK, 1])
+    flat[template.NECK_BASE, 0] = 0.5 * flat[template.NECK_BASE, 0] + 5
+    _put(
+        flat, template.BACK_NECKLINE, (0, base) - np.array([(0, 1), (-7, 0.89), (-11.3, 0.45)]) * (1, height)
+    )
+    _put(flat, template.BACK_OPENING, (0, base) - np.array([(0, 0.8), (-7.2, 0.5)]) * (1, height))
+    level = flat[template.BACK_OPENING[1], 1]
+    flat[[26, 27]] = (6.6, level + 0.38 * (front - level)), (3.4, level + 0.76 * (front - level))
+
+
 def _hanging(marks: np.ndarray, body: Body, ease: float, rng: Random) -> np.ndarray:
-    """The pattern on an upright wearer: it clings at the waist, and rides up."""
+    """The pattern on an upright wearer: it clings at the waist, and rides up there and at the neck."""
     hanging, side = marks.copy(), list(template.SIDE[1:])
     slack = (hanging[side, 0] - body.half_width(hanging[side, 1])).clip(0, ease + 3)
     hanging[side, 0] -= rng.uniform(0, 0.6) * slack * (0.7, 1, 0.6, 0.4)
     hanging[:, 1] -= rng.uniform(0.02, 0.12) * (hanging[:, 1] - ARMPIT).clip(0, HIP)
+    hanging[[*template.BACK_NECKLINE, *template.BACK_OPENING], 1] -= rng.uniform(0, 2.5)
+    hanging[template.NECK_BASE, 1] -= rng.uniform(0, 1.5)
     return hanging
 
 
@@ -260,17 +288,17 @@ def _sleeves(flat: np.ndarray, worn: np.ndarray, body: Body, length: float, ease
     cuff = 3.1 * body.limb + rng.uniform(0, 0.3) * ease + (rng.uniform(0, 4) if rng.random() < 0.1 else 0)
     radii = np.interp(along, (0, root, 46, 62), (0.8 * biceps, biceps, 0.5 * (biceps + cuff) + 0.4, cuff))
 
-    # Laid out, a long sleeve hangs just clear of the trunk, and a short one stands off from it.
+    # Laid out, a long sleeve lies against the trunk, and a short one stands off from it.
     slope = max(
         (flat[list(template.SIDE[1:]), 0] - armpit[0])
         / (flat[list(template.SIDE[1:]), 1] - armpit[1]).clip(25)
     )
-    angle = np.interp(length, (26, 52), (0.45, 0.06)) + np.clip(slope, 0, 0.25)
+    angle = np.interp(length, (26, 52), (0.38, 0.015)) + np.clip(slope, 0, 0.25)
     down, out = np.array([np.sin(angle), np.cos(angle)]), np.array([np.cos(angle), -np.sin(angle)])
     inner = armpit + (along - root)[:, None] * down
     # The top of a long sleeve folds partly behind the trunk.
-    shown = np.interp(length, (26, 52), (1.7, 1.0))
-    across = np.interp(along, (root, 48), (shown, 1.7)) * radii
+    shown = np.interp(length, (26, 52), (1.8, 1.2))
+    across = np.interp(along, (root, 48), (shown, 1.85)) * radii
     outer = inner + across[:, None] * out
     # Above the armpit, the outer edge rounds over to the shoulder.
     at_root, share = armpit + shown * biceps * out, (along / root)[:, None].clip(0, 1)
@@ -312,7 +340,7 @@ def _lower(style: LowerStyle, skirt: bool, body: Body, rng: Random) -> Pattern:
             widths, body.limb * np.interp(levels[2:], (CROTCH, 90, 105, ANKLE), (16, 11, 11, 7))
         )
         widths[-1] = 8 * body.limb if rng.random() < style.cuffed else widths[-1]
-        centres = hips[2] / 2 + (levels[2:] - crotch) * np.interp(hem, (85, 115), (0.2, 0.045))
+        centres = hips[2] / 2 + (levels[2:] - crotch) * np.interp(hem, (85, 115), (0.18, 0.03))
         inner = np.maximum(centres - widths / 2, (0, 0.4, 0.6, 0.8)) * (0, 1, 1, 1)
         outer = np.append(hips[:2], inner + widths)
     dip, sag = rng.uniform(0, 1.5), rng.uniform(0, 2.5) * skirt + (hem < 95) * 1.5
@@ -331,7 +359,7 @@ def _lower(style: LowerStyle, skirt: bool, body: Body, rng: Random) -> Pattern:
             half[:, 0] += (marks[:, 1] - HIP).clip(0) * (sway + body.bones[1, :, 0, 0].mean() / 60)
             half[list(template.OUTSEAM[2:])] += rng.normal(0, 0.6, (4, 2))
         else:
-            radii = (outer[2:] - inner) / 2 * rng.uniform(0.88, 1) + rng.normal(0, 0.3, 4)
+            radii = (outer[2:] - inner) / 2 * rng.uniform(0.82, 1) + rng.normal(0, 0.3, 4)
             edges = body.limb_edges(True, side, levels[2:] - HIP, radii)
             edges += (half[[35, template.CROTCH]] - edges[:, 0])[:, None] * (
                 1 - (levels[2:] - crotch) / 30
@@ -339,4 +367,5 @@ def _lower(style: LowerStyle, skirt: bool, body: Body, rng: Random) -> Pattern:
             _put(half, template.OUTSEAM[2:], edges[0])
             _put(half, template.INSEAM[::-1], edges[1])
             half[39] = edges[:, -1].mean(axis=0) + (0, rng.uniform(0, 1))
-    return Pattern(marks * (_LOWER_SPREAD, 1), worn)
+    marks[:, 0] *= np.interp(marks[:, 1], (top, crotch), style.spread)
+    return Pattern(marks, worn)

@@ -138,12 +138,14 @@ class SyntheticTask(Task):
 def _framed(kind: int, dressed: Dressed, rng: Random) -> Example:
     """The figure as flatten would see it.
 
-    Leaning, perhaps mirrored, cut off by the photo, and roughly named.
+    Leaning, foreshortened, perhaps mirrored, cut off by the photo, and roughly named.
     """
     regions, pattern, lower = dressed.regions, dressed.pattern, KINDS[kind].name in LOWER_STYLES
     mirror = int(rng.choice([-1, 1]))
     lean = cv2.getRotationMatrix2D((CANVAS_PX / 2,) * 2, rng.normal(0, 4.5), 1)
-    lean[0] = lean[0] * mirror + (0, 0, CANVAS_PX * (mirror < 0))
+    # A photo's proportions are unsure, so the regressor should lean towards the usual ones of the kind.
+    across = mirror * np.exp(rng.normal(0, 0.075))
+    lean[0] = lean[0] * across + (0, 0, CANVAS_PX / 2 * (1 - across))
     box = np.array(
         cv2.boundingRect(cv2.warpAffine((regions == Region.GARMENT).view(np.uint8), lean, regions.shape))
     )
