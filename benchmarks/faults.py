@@ -20,14 +20,20 @@ import numpy as np
 import torch
 
 import muslin
+from muslin.demo import drawn_silhouette
 from muslin.demo.figure import dressed_figure
 from muslin.model import Model
 from muslin.pictures import read_native, resize, write_picture
+from muslin.tables import read_table
 
 TINY = "size=32x32 generator.width=4 generator.depth=3 discriminator.width=4 validate_every=10"
 COMMANDS = {
     "train": f"train pix2pix pairs -o out --steps 60 {' '.join(f'--set {field}' for field in TINY.split())}",
     "index": "index out --garments photos",
+    "export": "index out --garments export.csv photos --prune --descriptor built-in",
+    "list": "list shop -o out/shop.npz",
+    "report": "report lots -o out --mm-per-pixel 0.5",
+    "fit": "fit lots/a lots/b -o out --mm-per-pixel 0.5",
     "simulate": "simulate --count 12 -o out",
     "flatten": "flatten photos -o out --mask --size 192x256",
 }
@@ -41,6 +47,14 @@ def prepare(folder):
         write_picture(folder / f"photos/{number:02}.jpg", photo)
         write_picture(folder / f"pairs/trainA/{number}.png", resize(photo, (32, 32)))
         write_picture(folder / f"pairs/trainB/{number}.png", 255 - resize(photo, (32, 32)))
+        write_picture(
+            folder / f"lots/{'ab'[number % 2]}/s{number}-face.png",
+            np.roll(drawn_silhouette(), number, axis=0),
+        )
+    rows = (f"p{n // 3},{f'Top {n}' * (n % 3 == 0)},https://shop.example/{n:02}.jpg\n" for n in range(15))
+    (folder / "export.csv").write_text("Handle,Title,Image Src\n" + "".join(rows))
+    with muslin.Library(folder / "shop") as shop:
+        shop.index(garments=folder / "photos", descriptor="built-in")
 
 
 def start(folder, command, largest_file=None):
@@ -73,19 +87,30 @@ def stored(out):
         ".png": read_native,
         ".ply": muslin.read_mesh,
         ".onnx": Model,
+        ".npz": lambda path: dict(np.load(path)),
+        ".csv": read_table,
+        ".html": lambda path: path.read_text().rindex("</html>"),
         ".pt": lambda path: torch.load(path, weights_only=True),
     }
     files = [path for path in out.rglob("[!.]*") if path.suffix in openers]
     for path in files:
         openers[path.suffix](path)
-    # Checkpoints and their curves also hold how long each step took.
-    found = {p.name: p.read_bytes() for p in files if p.suffix != ".pt" and p.name != "curves.png"}
+    # Checkpoints, their log and its curves also hold how long each step took.
+    found = {p.name: p.read_bytes() for p in files if p.suffix != ".pt" and p.stem not in ("curves", "log")}
     try:
         with muslin.Library(out) as library:
-            found |= {entry.name: library.preview(entry.id) for entry in library.entries()}
+            found |= {entry.path: library.preview(entry.id) for entry in library.entries()}
     except muslin.UsageError as error:
         assert "there is no library here" in str(error)
     return found
+
+
+def products(out):
+    """Each picture's product and columns, if the folder is a library."""
+    with muslin.Library(out) as library:
+        return (
+            {entry.path: (entry.name, entry.details) for entry in library.entries()} if library.exists else {}
+        )
 
 
 def campaign(folder, command, kills, rng):
@@ -93,13 +118,14 @@ def campaign(folder, command, kills, rng):
 
     def finish():
         ended(start(folder, command), 0)
-        assert stored(out) == whole, "it did not end as the unbroken run did"
+        assert (stored(out), products(out)) == (whole, named), "it did not end as the unbroken run did"
         assert not [*out.rglob(".*.partial")], "it left a scrap behind"
         shutil.rmtree(out)
 
     began = time.monotonic()
     ended(start(folder, command), 0)
     seconds, whole = time.monotonic() - began, stored(out)
+    named = products(out)
     assert whole
     shutil.rmtree(out)
 

@@ -13,8 +13,10 @@ import numpy as np
 from speed import MUSLIN, cold, row
 
 import muslin
+from muslin.demo import drawn_silhouette
 from muslin.demo.figure import dressed_figure
 from muslin.drape.mesh import MAX_FILE_BYTES, ring_mesh
+from muslin.drape.report.report import MAX_READINGS
 from muslin.pictures import resize, write_picture
 from muslin.tables import MAX_BYTES, MAX_CELLS
 
@@ -49,6 +51,13 @@ def table(name, cells):
     Path(name).write_text("file,price,fibre,url,stock\n" + "".join(lines))
 
 
+def readings(folder, count):
+    for number in range(count):
+        write_picture(
+            f"{folder}/s{number // 6}-face-{number % 6}.png", np.roll(drawn_silhouette(), number % 5)
+        )
+
+
 def hollow(name, size):
     with Path(name).open("wb") as file:
         file.truncate(size)
@@ -69,6 +78,11 @@ CASES = (
     ("20 million cells of table", lambda: table("a.csv", MAX_CELLS), "index shop --table a.csv", False),
     ("20 million cells of table", lambda: table("c.csv", MAX_CELLS + 5), "index shop --table c.csv", True),
     ("500 MB of table", lambda: hollow("b.csv", MAX_BYTES + 1), "index shop --table b.csv", True),
+    ("2,000 readings", lambda: readings("a", MAX_READINGS), "report a --mm-per-pixel 0.5", False),
+    ("2,000 readings", lambda: readings("b", MAX_READINGS + 1), "report b --mm-per-pixel 0.5", True),
+    ("1,000 letters", None, f"search shop --text {'a' * 1001}", True),
+    ("10,000 matches", None, "search shop --like 0000000 --top 10000", False),
+    ("10,000 matches", None, "search shop --like 0000000 --top 10001", True),
     ("limpest fabric", None, "simulate --bending-length 2.5", False),
     ("limpest fabric", None, "simulate --bending-length 2.3", True),
     ("2 million pairs", None, "dataset --fabrics 1001 --drapes 2000 --turns 0 -o set", True),
@@ -86,7 +100,7 @@ def main(word=""):
             code, said = int(Path("code").read_text()), Path("said").read_text()
             right = code in (1, 2) and len(said.splitlines()) == 1 if refused else code == 0
             outcome = ("refused" if refused else "done") if right else f"FAILED with {code}: {said[-300:]!r}"
-            row(limit, f"`{command}`", outcome, f"{seconds:.1f}", f"{peak:.0f}")
+            row(limit, f"`{command[:60]}`", outcome, f"{seconds:.1f}", f"{peak:.0f}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The first paper's Table I: its method, its baseline, and each of its three changes alone.
+"""The first paper's Table I: its method, its baseline, and on request each of its three changes alone.
 
     python benchmarks/table_one.py DATA -o RUNS             trains and scores; the same command carries on
     python benchmarks/table_one.py DATA -o RUNS --one-step  times a step of both recipes at full size
@@ -77,13 +77,6 @@ def train_and_score(data, job):
     return json.loads(record.read_text())
 
 
-def flattened(path):
-    try:
-        return muslin.flatten(path, size=SCORED_SIZE).picture
-    except muslin.MuslinError:
-        return np.full((*SCORED_SIZE[::-1], 3), 255, np.uint8)
-
-
 def print_row(name, runs):
     def cell(key, digits):
         values = [run[key] for run in runs if key in run]
@@ -97,6 +90,7 @@ def print_row(name, runs):
 def table(options):
     scale = {} if options.full_size else EIGHTH_SCALE
     length = {"steps": options.steps, "validate_every": options.steps, "keep": "latest"}
+    length["average"] = options.average
     jobs = {
         (name, seed): (
             override(recipe, {**scale, **length, "seed": seed}),
@@ -104,6 +98,7 @@ def table(options):
         )
         for seed in range(options.seeds)
         for name, recipe in variants(options.vgg).items()
+        if options.ablations or not name.startswith("+")
     }
     runs = {}
     outcomes = run_batch(partial(train_and_score, options.data), list(jobs.values()), options.workers)
@@ -122,7 +117,6 @@ def table(options):
         "Blank page": lambda path: np.full_like(mean, 255),
         "Mean garment": lambda path: mean,
         "The photo itself": read_small,
-        "Muslin's flatten": flattened,
     }.items():
         print_row(name, [scored(make, find_pairs(options.data, "test").pairs)])
 
@@ -147,8 +141,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("-o", "--output", type=Path, default=Path("muslin-out/table-one"))
-    parser.add_argument("--steps", type=int, default=600)
+    parser.add_argument("--steps", type=int, default=1500)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument(
+        "--average", type=float, default=0.995, help="the decay of the weights' moving average"
+    )
+    parser.add_argument("--ablations", action="store_true", help="also each of the three changes alone")
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--vgg", default="vgg19", help="vgg19, vgg16, a hub name or a file")
     parser.add_argument("--full-size", action="store_true", help="train the paper's own networks at 512x1024")

@@ -19,9 +19,10 @@ if [ ! -f "$work/first.onnx" ]; then
   cp "$work/first/model.onnx" "$work/first.onnx"
 fi
 python -m muslin.training.garment.labelling "$data" "$clothing" "$work/labels" "$work/first.onnx"
-muslin train segmenter "$work/labels" -o "$work/segment" --from "$work/first.onnx" --seed 1 --steps 1300 \
-  --set views=6 --set frozen_blocks=8 --set backbone_rate=0.05 --set optimizer.learning_rate=0.001
-muslin train flatten-synthetic "$work/labels" -o "$work/flatten"
+muslin train segmenter "$work/labels" -o "$work/segment" --from "$work/first.onnx" --seed 1 --steps 3300 \
+  --set views=6 --set frozen_blocks=8 --set backbone_rate=0.05 --set optimizer.learning_rate=0.001 \
+  --set shares.people=0.3
+muslin train flatten-synthetic "$work/labels" -o "$work/flatten" --steps 10000
 
 for name in segment flatten; do
   cp "$work/$name/model.onnx" "$root/src/muslin/model/weights/$name.onnx"

@@ -125,3 +125,9 @@ def test_a_scrap_of_shadow_under_the_arm_goes_and_a_drawstring_stays(wearer):
     picture = flatten_garment(wearer.in_a_top().garment("t-shirt", cloth), PAGE).picture[..., 0]
     assert picture[230:400, 260:].min() > 110
     assert (picture[:, 192:240].min(axis=1) < 90).sum() > 70
+
+
+def test_a_zip_that_the_segmenter_took_for_the_shirt_beneath_stays(wearer):
+    zipped = wearer.in_a_top(sleeve=53).wearing(Layer.INNER, [(0, 0), (0.6, 0), (0.6, 55), (0, 55)])
+    picture = flatten_garment(zipped.garment("jacket", (200, 200, 200)), PAGE).picture
+    assert (picture[200:400, 170:214, 1].min(axis=1) < 100).all()

@@ -19,6 +19,8 @@ _SURE = 0.95
 _RING_PX = 5
 # A hole of up to this share of the garment, closed in by cloth on all sides, is a print and no gap.
 _LARGEST_PRINT = 0.012
+# As a share of the side of a square of the garment's area.
+_WIDEST_ZIP = 0.04
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,9 @@ def _with_garment(
     printed = (areas < _LARGEST_PRINT * mask.sum()) & (
         np.bincount(holes[doubted], minlength=len(areas)) > 0.7 * areas
     )
-    regions = np.where(mask | printed[holes], np.uint8(Region.GARMENT), others)
+    # A zip of another colour is often taken for a strip of the shirt beneath.
+    width = max(round(_WIDEST_ZIP * np.sqrt(mask.sum()) / 2), 1)
+    zips = eroded(dilated(mask, width), width) & (others == Region.OTHER_CLOTHES)
+    regions = np.where(mask | printed[holes] | zips, np.uint8(Region.GARMENT), others)
     regions[~window.covered(garment.figure.photo.shape[1::-1])] = Region.OFF_PHOTO
     return regions

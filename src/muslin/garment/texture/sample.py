@@ -83,8 +83,9 @@ def visible(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
 
 
 def suspect(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
-    """Which of the page's pixels have the skin's colour, or any odd one where a gap may be."""
-    odd = (seen.palettes.against(Region.SKIN) > 1) | _by_gaps(pattern, seen) & seen.palettes.foreign
+    """Which of the page's pixels have the colour of skin close by, or any odd one where a gap may be."""
+    skin = seen.palettes.resembles(Region.SKIN) & dilated(seen.regions == Region.SKIN, _GAP_PX)
+    odd = skin | _by_gaps(pattern, seen) & seen.palettes.foreign
     return warped(pattern, page, seen.window, lambda _: odd.view(np.uint8), cv2.INTER_NEAREST) > 0
 
 

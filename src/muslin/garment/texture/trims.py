@@ -7,9 +7,9 @@ from muslin.garment.texture.inpaint import Inpainting
 from muslin.garment.texture.prints import pixel_grid
 
 # In the draft's pixels.
-_DEEPEST, _MARGIN = 20, 2
+_DEEPEST, _MARGIN = 28, 2
 # A line along an edge is a trim if this share of it is seen, and this share of that is of another colour.
-_LEAST_SEEN, _LEAST_MARKED = 0.3, 0.72
+_LEAST_SEEN, _LEAST_MARKED, _MOST_BEYOND = 0.3, 0.72, 0.4
 
 
 def plan_trims(edges: list[np.ndarray], known: np.ndarray, marked: np.ndarray) -> Inpainting | None:
@@ -56,7 +56,7 @@ def _strip(edge: np.ndarray) -> np.ndarray:
     points = np.column_stack([np.interp(steps, lengths, axis) for axis in edge.T])
     tangents = cv2.blur(np.gradient(points, axis=0), (1, 15))
     inwards = tangents[:, ::-1] * (-1, 1) / np.hypot(*tangents.T)[:, None].clip(1e-6)
-    return points[:, None] + (np.arange(_DEEPEST + _MARGIN) + 0.5)[:, None] * inwards[:, None]
+    return points[:, None] + (np.arange(_DEEPEST + 2 * _MARGIN) + 0.5)[:, None] * inwards[:, None]
 
 
 def _at(mask: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -66,7 +66,10 @@ def _at(mask: np.ndarray, places: np.ndarray) -> np.ndarray:
 def _depth(seen: np.ndarray, marked: np.ndarray) -> int:
     """How far in a trim reaches, from points x depths of booleans. 0 if there is none."""
     is_trim = (seen.mean(axis=0) > _LEAST_SEEN) & (marked.sum(axis=0) > _LEAST_MARKED * seen.sum(axis=0))
-    return int(np.flatnonzero(is_trim[:_DEEPEST]).max(initial=-1)) + 1
+    depth = int(np.flatnonzero(is_trim[:_DEEPEST]).max(initial=-1)) + 1
+    # A trim ends at one depth all along, and a rim of light fades out unevenly.
+    beyond = depth + 2 * _MARGIN - 1
+    return depth if marked[:, beyond].sum() <= _MOST_BEYOND * seen[:, beyond].sum() else 0
 
 
 def _goes_on(sound: np.ndarray, marked_shares: np.ndarray) -> np.ndarray:
