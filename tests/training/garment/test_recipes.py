@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,7 +18,10 @@ from muslin.garment.warp.masks import Region
 from muslin.model import load_model
 from muslin.pictures import read_rgb, resize, write_picture
 from muslin.training.garment.calibrate import fit_coefficients
+from muslin.training.garment.labelling.review import read_reviews
 from muslin.training.garment.labels import read_labels
+from muslin.training.garment.segmenter.augment import Augmenter
+from muslin.training.garment.segmenter.views import View
 from muslin.training.garment.synthetic.body import standing_bones
 from muslin.training.garment.synthetic.dressing import dress
 from muslin.training.run import RunFolder
@@ -143,3 +147,18 @@ def test_calibration_finds_known_coefficients_and_never_rewards_trouble():
     signs = rng.random((4000, 3))
     fit = rng.random(4000) < 1 / (1 + np.exp(signs @ (4, 1, -2) - 1))
     assert fit_coefficients(signs, fit)[1:] == pytest.approx([3.8, 0.95, 0], abs=0.4)
+
+
+def test_a_garment_that_fills_the_whole_view_can_be_printed_on(labels):
+    augmenter, rng = Augmenter(read_labels(labels)), np.random.default_rng(0)
+    filled = replace(View.empty(np.full((64, 48, 3), 90, np.uint8)), layers=np.full((64, 48), 4, np.uint8))
+    pictures = [augmenter._other_cloth(filled, filled.layers > 0, rng).picture for _ in range(40)]
+    assert sum(picture.std(axis=(0, 1)).max() > 5 for picture in pictures) > 8
+
+
+def test_each_reviewed_kind_belongs_to_its_layer():
+    named = [(layer, kinds) for review in read_reviews().values() for layer, kinds in review.kinds.items()]
+    assert len(named) > 500
+    assert all(
+        (KINDS[np.argmax(kinds)].group == "bottom") == (layer is Layer.LOWER) for layer, kinds in named
+    )
