@@ -12,6 +12,11 @@ def eroded(mask: np.ndarray, pixels: int) -> np.ndarray:
     return ~dilated(~mask, pixels)
 
 
+def depth_in(mask: np.ndarray) -> np.ndarray:
+    """Each pixel's distance from the mask's edge, or from the picture's where that is nearer."""
+    return cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+
+
 def thin_parts(mask: np.ndarray, width: int) -> np.ndarray:
     """What is left when all that is at least that many pixels wide is taken away."""
     return mask & ~dilated(eroded(mask, width // 2), width // 2 + 1)

@@ -58,8 +58,9 @@ def draft(pattern: Pattern, photo: np.ndarray, seen: CloseUp, tailored: bool) ->
     picture, known = sampled(pattern, page, photo, seen), visible(pattern, page, seen) & (opening < 0)
     if known.sum() < 0.1 * np.count_nonzero(alpha) + 50:
         return None
-    marked = off_the_ground(picture.astype(np.float32), known & (alpha > 127)) > 0
-    known &= ~scraps(known & (alpha > 127), marked & suspect(pattern, page, seen))
+    cloth = known & (alpha > 127)
+    marked = off_the_ground(picture.astype(np.float32), cloth) > 0
+    known &= ~scraps(cloth, marked & suspect(pattern, page, seen))
     plans, sound = [], known
     if trims := plan_trims([page.to_page(edge) for edge in pattern.edges], known, marked & known):
         plans, picture, sound = [trims], trims.apply(picture), known | (trims.kept == 0)

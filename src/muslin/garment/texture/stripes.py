@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from muslin.garment.segment.morphology import depth_in
 from muslin.garment.texture.prints import detail_of, pixel_grid
 from muslin.garment.texture.push_pull import push_pull
 
@@ -26,10 +27,7 @@ def stripe_sources(grey: np.ndarray, known: np.ndarray) -> np.ndarray | None:
         np.dstack([detail * np.cos(carrier), -detail * np.sin(carrier)]), (0, 0), 0.6 * period
     )
     strength = cv2.magnitude(*cv2.split(lag))
-    room = (
-        cv2.distanceTransform(np.pad(known, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
-        > period / 2 + _RUN_PX / 2 + 1
-    )
+    room = depth_in(known) > period / 2 + _RUN_PX / 2 + 1
     if not room.any():
         return None
     # Stripes that lean a little do so because the wearer does, so hidden ones run true.

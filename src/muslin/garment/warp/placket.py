@@ -1,6 +1,7 @@
 """Find a closed front's zip or button band in the photo, since masks hardly show where the middle lies."""
 
 from dataclasses import replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -29,10 +30,7 @@ def on_the_placket(marks: Landmarks, seen: CloseUp) -> Landmarks | None:
     places = straight[:, None] + (np.arange(_COLUMNS) - _COLUMNS // 2)[:, None] * step
     ridges = _ridges(seen, seen.window.to_view(places).astype(np.float32))
 
-    knots = np.stack(np.meshgrid(_AT_NECK, _HALF_WAY, _AT_HEM), -1).reshape(-1, 3)
-    knots = knots[abs(knots @ (-0.5, 1, -0.5)) <= _MOST_BOW]
-    through_knots = np.linalg.solve(np.vander([0, 0.5, 1]).T, np.vander(down, 3).T)
-    lines = (knots @ through_knots).round().astype(int).clip(-(_COLUMNS // 2), _COLUMNS // 2)
+    lines = _parabolas()
     scores = ridges[np.arange(_ROWS), lines + _COLUMNS // 2].mean(axis=1)
     best = lines[scores.argmax()]
     others = scores[np.quantile(abs(lines[:, ::6] - best[::6]), 0.3, axis=1) > _APART]
@@ -43,6 +41,15 @@ def on_the_placket(marks: Landmarks, seen: CloseUp) -> Landmarks | None:
     worn[:, template.HEMLINE[1]] += best[-1] * step / 2
     worn[:, template.FRONT_NECKLINE[2]] += best[0] * step / 2
     return replace(marks, worn=worn)
+
+
+@cache
+def _parabolas() -> np.ndarray:
+    """The lines that are tried x rows: each one's column, counted from the middle."""
+    knots = np.stack(np.meshgrid(_AT_NECK, _HALF_WAY, _AT_HEM), -1).reshape(-1, 3)
+    knots = knots[abs(knots @ (-0.5, 1, -0.5)) <= _MOST_BOW]
+    through_knots = np.linalg.solve(np.vander([0, 0.5, 1]).T, np.vander(np.linspace(0, 1, _ROWS), 3).T)
+    return (knots @ through_knots).round().astype(int).clip(-(_COLUMNS // 2), _COLUMNS // 2)
 
 
 def _ridges(seen: CloseUp, places: np.ndarray) -> np.ndarray:

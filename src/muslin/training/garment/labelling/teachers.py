@@ -10,6 +10,7 @@ import torch
 from transformers import AutoModel, AutoTokenizer, Sam2Config, Sam2Model
 
 from muslin.garment.kinds import KINDS, Kind
+from muslin.garment.segment.morphology import depth_in
 from muslin.garment.segment.window import Window
 from muslin.pictures import resize
 from muslin.training.garment.segmenter.network import imagenet_input
@@ -90,7 +91,7 @@ class Outliner:
     def refined(self, rough: np.ndarray) -> tuple[np.ndarray, float]:
         """SAM's mask of the thing that a rough mask covers, and the IoU of the two."""
         left, top, width, height = cv2.boundingRect(rough.astype(np.uint8))
-        depth = cv2.distanceTransform(np.pad(rough, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+        depth = depth_in(rough)
         deep = np.argwhere(depth >= 0.4 * depth.max())[:, ::-1]
         inside = deep[np.linspace(0, len(deep) - 1, 7).astype(int)[1:-1]]
         guesses = self.masks(inside, np.array([(left, top), (left + width, top + height)]))

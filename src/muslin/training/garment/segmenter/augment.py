@@ -8,7 +8,7 @@ import numpy as np
 
 from muslin.garment.kinds import KINDS
 from muslin.garment.segment.classes import CLOTHES, Keypoint, Layer, Scene
-from muslin.garment.segment.morphology import dilated
+from muslin.garment.segment.morphology import depth_in, dilated
 from muslin.garment.segment.window import PADDING, Window
 from muslin.pictures import resize
 from muslin.training.garment.labels import Labelled
@@ -195,7 +195,7 @@ class Augmenter:
             panels = view.arms > 0 if rng.random() < 0.4 and view.keypoints.any() else stripes(view.size, rng)
             picture = blend(picture, dyed(picture, mask, random_colour(rng), 0.6), panels)
         if rng.random() < 0.35 * chance:
-            depth = cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+            depth = depth_in(mask)
             centre = rng.choice(np.argwhere(depth >= 0.6 * depth.max()))[::-1]
             ink = dyed(picture, mask, random_colour(rng), 0.3)
             if rng.random() < 0.3:
