@@ -16,6 +16,7 @@ CANVAS_PX = 176
 _SUBPIXEL_BITS = 4
 _SIDES = (-1, 1)
 _LOWER_KINDS = (Kind("trousers", "trousers"), Kind("skirt", "skirt"), Kind("shorts", "trousers"))
+_INNER_KINDS = (Kind("tank top", "t-shirt"), Kind("long-sleeved top", "t-shirt"))
 _OUTER_KINDS = (Kind("jacket", "jacket"), Kind("coat", "jacket"))
 
 
@@ -63,13 +64,13 @@ def dress(kind: Kind, poses: list[np.ndarray], rng: Random) -> Dressed:
         if kind.category != "dress" and not np.isfinite(pattern.tucked_at):
             _legs(canvas, draft(_LOWER_KINDS[rng.integers(3)], body, rng), Region.OTHER_CLOTHES)
         if rng.random() < (0.85 if kind.category == "jacket" else 0.08):
-            _trunk(canvas, draft(Kind("tank top", "t-shirt"), body, rng), Region.OTHER_CLOTHES)
+            _trunk(canvas, draft(_INNER_KINDS[rng.integers(2)], body, rng), Region.OTHER_CLOTHES)
         _trunk(canvas, pattern, Region.GARMENT)
         if np.isfinite(pattern.tucked_at):
             _tuck(canvas, body, pattern.tucked_at)
         _arms(canvas, body, pattern, Region.GARMENT, behind)
     else:
-        top = draft(Kind(str(rng.choice(["t-shirt", "jumper", "bra"])), "t-shirt"), body, rng)
+        top = draft(Kind(str(rng.choice(["t-shirt", "jumper", "bra", "bra"])), "t-shirt"), body, rng)
         over = rng.random() < 0.45
         if not over:
             _trunk(canvas, top, Region.OTHER_CLOTHES)

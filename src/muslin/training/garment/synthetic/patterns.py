@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from muslin.garment.kinds import Kind
+from muslin.garment.kinds import KINDS, Kind
 from muslin.garment.warp import template
 from muslin.garment.warp.template import LANDMARKS
+from muslin.training.garment.labels import STOCK
 from muslin.training.garment.synthetic.body import ANKLE, ARMPIT, CROTCH, HIP, NECK_BASE, WAIST, Body, Random
 
 Range = tuple[float, float]
@@ -63,7 +64,7 @@ class LowerStyle:
     opening: Range
     """The hem's width, over the width at the crotch."""
     cuffed: float = 0
-    spread: tuple[float, float] = (1.08, 1.14)
+    spread: tuple[float, float] = (1.13, 1.12)
     """Off the body, its waist and its hips lie this much wider than they look when worn."""
 
 
@@ -99,11 +100,11 @@ UPPER_STYLES = {
         (32, 60), (1, 5), (_NONE, _CAP, _SHORT, _ELBOW, _LONG), _ANY_NECK, (0, 0.15), tucked=0.35, spread=0.96
     ),
     "jacket": UpperStyle(
-        (36, 62), (2, 7), (_LONG,), (_COLLAR, _POLO_NECK, _CREW, _LAPELS, _HOOD), ribbed=0.4, opens=0.5
+        (36, 62), (2, 7), (_LONG,), (_COLLAR, _POLO_NECK, _CREW, _LAPELS, _HOOD), ribbed=0.4, opens=0.55
     ),
-    "blazer": UpperStyle((48, 68), (1.5, 5), (_LONG,), (_LAPELS,), opens=0.55),
+    "blazer": UpperStyle((48, 68), (1.5, 5), (_LONG,), (_LAPELS,), opens=0.8),
     "coat": UpperStyle(
-        (65, 108), (3, 7), (_LONG,), (_LAPELS, _LAPELS, _COLLAR, _POLO_NECK), (0, 0.1), opens=0.55
+        (65, 108), (3, 7), (_LONG,), (_LAPELS, _LAPELS, _COLLAR, _POLO_NECK), (0, 0.1), opens=0.7
     ),
     "cardigan": UpperStyle(
         (36, 85), (1, 6), (_LONG, _LONG, _ELBOW), (_VEE, _VEE, _CREW), ribbed=0.3, opens=0.6
@@ -116,9 +117,9 @@ UPPER_STYLES = {
 LOWER_STYLES = {
     "trousers": LowerStyle((112, 134), (0.3, 3.5), (0.62, 1.12)),
     "jeans": LowerStyle((114, 134), (0, 2.5), (0.54, 1.05)),
-    "joggers": LowerStyle((119, 131), (1, 4), (0.72, 0.95), cuffed=0.8, spread=(1.02, 1.14)),
+    "joggers": LowerStyle((119, 131), (1, 4), (0.72, 0.95), cuffed=0.8, spread=(1.08, 1.12)),
     "leggings": LowerStyle((96, 128), (0, 0.3), (0.38, 0.5), spread=(0.92, 0.98)),
-    "shorts": LowerStyle((62, 90), (0, 3.5), (0.85, 1.12), spread=(1.08, 1.2)),
+    "shorts": LowerStyle((62, 90), (0, 3.5), (0.85, 1.12), spread=(1.17, 1.15)),
     "skirt": LowerStyle((63, 126), (0, 2), (0.8, 1.7), spread=(1.08, 1.1)),
 }
 
@@ -132,6 +133,12 @@ class Pattern:
     sleeved: bool = False
     tucked_at: float = np.inf
     """The level below which trousers hide the garment."""
+
+
+def random_kind(rng: Random) -> int:
+    """The number of a kind that can be drafted. Rare ones come more often than in a shop."""
+    weights = np.sqrt(STOCK, dtype=float) * [kind.name in UPPER_STYLES | LOWER_STYLES for kind in KINDS]
+    return int(rng.choice(len(KINDS), p=weights / weights.sum()))
 
 
 def draft(kind: Kind, body: Body, rng: Random) -> Pattern:
@@ -166,17 +173,19 @@ def _upper(style: UpperStyle, body: Body, rng: Random) -> Pattern:
     if tucked:
         under = [index for index in template.SIDE[2:] if hanging[index, 1] > tucked_at - 7]
         hanging[under, 0] = body.half_width(hanging[under, 1]) + 0.25 * ease
-    gap = rng.uniform(1.5, 11) if rng.random() < style.opens else 0
+    gaps = _gaps(hanging, neck is _LAPELS, rng) if rng.random() < style.opens else np.zeros((2, 6))
     worn = np.zeros((2, LANDMARKS, 2))
-    for half, side in zip(worn, _SIDES, strict=True):
+    for half, side, gap in zip(worn, _SIDES, gaps, strict=True):
         loose = hanging.copy()
-        if gap:
-            loose[[27, *template.CENTRE_FRONT], 0] += gap * rng.uniform(0.6, 1.2, 5) * (0.3, 0.7, 0.9, 1, 1.1)
+        if gap.any():
+            loose[[26, 27, *template.CENTRE_FRONT], 0] += gap
+            # A front that swings aside hangs lower.
+            loose[template.HEM_CENTRE, 1] += rng.uniform(-0.05, 0.3) * gap[-1]
             loose[12, 0] = (loose[template.HEM, 0] + loose[template.HEM_CENTRE, 0]) / 2
         loose[list(template.SIDE), 0] += rng.normal(0, 0.25 + 0.12 * ease, 5)
         loose[list(template.HEMLINE[:2]), 1] += rng.normal(0, 0.8, 2)
         half[:] = body.posed(loose, side, np.interp(loose[:, 1], *hanging[list(template.SIDE)].T[::-1]))
-    if not gap:
+    if not gaps.any():
         centre = [template.BACK_NECK, template.BACK_OPENING[0], *template.CENTRE_FRONT]
         worn[:, centre] = worn[:, centre].mean(axis=0)
     if sleeve:
@@ -184,6 +193,17 @@ def _upper(style: UpperStyle, body: Body, rng: Random) -> Pattern:
     else:
         flat[template.SLEEVE_ONLY], worn[:, template.SLEEVE_ONLY] = flat[6], worn[:, 6:7]
     return Pattern(flat, worn, bool(sleeve), tucked_at)
+
+
+def _gaps(hanging: np.ndarray, may_button: bool, rng: Random) -> np.ndarray:
+    """For each of two open fronts, how far it lies aside at six points from the collar to the hem."""
+    if may_button and rng.random() < 0.3:
+        return rng.uniform(2, 11) * rng.uniform(0.6, 1.2, (2, 6)) * (0, 0, 0, 0.1, 0.55, 1.1)
+    # On a wearer who walks or turns, one front often hangs much further aside than the other.
+    aside = rng.uniform(1.5, 11) * (1 + np.array([[-1], [1]]) * np.clip(rng.normal(0, 0.45), -1.1, 1.1))
+    down = np.append((0.1, 0.35, 0.7), np.linspace(0.85, rng.uniform(0.8, 1.7), 3))
+    room = np.interp(hanging[[26, 27, *template.CENTRE_FRONT], 1], *hanging[list(template.SIDE)].T[::-1])
+    return np.minimum(aside * rng.uniform(0.8, 1.15, (2, 6)) * down, room * (0.15, 0.4, 0.7, 0.8, 0.85, 0.9))
 
 
 def _side(marks: np.ndarray, style: UpperStyle, body: Body, hem: float, ease: float, rng: Random) -> None:
@@ -306,7 +326,7 @@ def _sleeves(flat: np.ndarray, worn: np.ndarray, body: Body, length: float, ease
     _sleeve(flat, np.where(share < 1, cap, outer)[:5], inner[5:])
 
     # A sleeve rides up. A long one also bunches at the wrist, and is sometimes pushed up.
-    reach = min(0.92, rng.uniform(51, 58) / length) * (
+    reach = min(0.88, rng.uniform(51, 58) / length) * (
         rng.uniform(0.7, 0.9) if length > 50 and rng.random() < 0.08 else 1
     )
     for half, side in zip(worn, _SIDES, strict=True):
@@ -325,7 +345,7 @@ def _sleeve(marks: np.ndarray, outer: np.ndarray, inner: np.ndarray) -> None:
 
 def _lower(style: LowerStyle, skirt: bool, body: Body, rng: Random) -> Pattern:
     hem, ease, opening = (rng.uniform(*span) for span in (style.hem, style.ease, style.opening))
-    top = rng.uniform(WAIST - 2, WAIST + (5 if skirt else 10))
+    top = rng.uniform(WAIST - 2, WAIST + (6 if skirt else 13))
     crotch = min(CROTCH + 1.3 * ease + rng.uniform(0, 2), hem - 3)
     levels = np.array([top, (top + crotch) / 2, *np.linspace(crotch, hem, 4)])
     hips = body.half_width(levels[:3]) + ease * np.array([0.15, 0.8, 1])
@@ -340,7 +360,7 @@ def _lower(style: LowerStyle, skirt: bool, body: Body, rng: Random) -> Pattern:
             widths, body.limb * np.interp(levels[2:], (CROTCH, 90, 105, ANKLE), (16, 11, 11, 7))
         )
         widths[-1] = 8 * body.limb if rng.random() < style.cuffed else widths[-1]
-        centres = hips[2] / 2 + (levels[2:] - crotch) * np.interp(hem, (85, 115), (0.18, 0.03))
+        centres = hips[2] / 2 + (levels[2:] - crotch) * np.interp(hem, (85, 115), (0.13, 0.03))
         inner = np.maximum(centres - widths / 2, (0, 0.4, 0.6, 0.8)) * (0, 1, 1, 1)
         outer = np.append(hips[:2], inner + widths)
     dip, sag = rng.uniform(0, 1.5), rng.uniform(0, 2.5) * skirt + (hem < 95) * 1.5

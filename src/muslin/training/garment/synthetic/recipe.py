@@ -17,17 +17,16 @@ from muslin.garment.warp.masks import MARGIN, SIDE_PX, Region, regressor_input
 from muslin.pictures.sheet import contact_sheet
 from muslin.training.export import Export
 from muslin.training.garment import sources
-from muslin.training.garment.labels import STOCK, read_labels, split_labels
+from muslin.training.garment.labels import read_labels, split_labels
 from muslin.training.garment.networks import Flattener
 from muslin.training.garment.synthetic.body import Random, standing_bones
 from muslin.training.garment.synthetic.creases import creased, real_shadings
 from muslin.training.garment.synthetic.dressing import CANVAS_PX, Dressed, dress
-from muslin.training.garment.synthetic.patterns import LOWER_STYLES, UPPER_STYLES
+from muslin.training.garment.synthetic.patterns import LOWER_STYLES, random_kind
 from muslin.training.optimizers import Adam, Cosine
 from muslin.training.recipe import Recipe
 from muslin.training.task import Batch, Example, Task, Terms, stacked
 
-_WEIGHTS = np.sqrt(STOCK, dtype=float) * [kind.name in UPPER_STYLES | LOWER_STYLES for kind in KINDS]
 _CHECKS = 192
 
 
@@ -67,7 +66,7 @@ class SyntheticTask(Task):
 
     def _dressed(self, number: int) -> tuple[int, Dressed]:
         rng = np.random.default_rng([self.recipe.seed, number])
-        kind = int(rng.choice(len(KINDS), p=_WEIGHTS / _WEIGHTS.sum()))
+        kind = random_kind(rng)
         return kind, dress(KINDS[kind], self.poses, rng)
 
     def _outline(self, number: int, rng: Random) -> Example:
