@@ -3,17 +3,25 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from muslin.garment.segment.edges import Palettes
 from muslin.garment.texture.inpaint import plan_inpainting
 from muslin.garment.texture.push_pull import push_pull
+from muslin.garment.texture.retouch import Cut, retouch
 from muslin.pictures import resize
 
 Y, X = np.indices((256, 192))
-WANTED = np.ones((256, 192), bool)
+WHOLE, NONE = np.ones((256, 192), bool), np.zeros((256, 192), bool)
 
 
-def inpainted(cloth, hole):
-    covered = np.where(hole[..., None], np.uint8((255, 0, 255)), cloth)
-    return plan_inpainting(covered, ~hole, WANTED).apply(covered).astype(int)
+def planned(covered, hole, cut=None):
+    cut = cut or Cut(WHOLE, NONE, NONE)
+    kept, picture = retouch(covered, ~hole, cut, Palettes.of(covered, np.uint8(np.where(hole, 3, 1)), NONE))
+    return plan_inpainting(picture, kept, [cut.cloth & ~cut.on_sleeves, cut.on_sleeves]), picture
+
+
+def inpainted(cloth, hole, cut=None):
+    plan, picture = planned(np.where(hole[..., None], np.uint8((255, 0, 255)), cloth), hole, cut)
+    return plan.apply(picture).astype(int)
 
 
 def two_colours(where):
@@ -46,7 +54,7 @@ def test_nothing_hidden_shows_and_nothing_seen_changes(left, top, width, height)
 def test_a_plan_applies_at_four_times_the_size():
     cloth, hole = two_colours(Y // 8 % 2 == 0), (abs(X - 96) < 20) & (abs(Y - 128) < 30)
     covered = cloth * ~hole[..., None]
-    large = plan_inpainting(covered, ~hole, WANTED).apply(covered.repeat(4, axis=0).repeat(4, axis=1))
+    large = planned(covered, hole)[0].apply(covered.repeat(4, axis=0).repeat(4, axis=1))
     # A fill that ignores the stripes is off by 86 on average.
     assert abs(resize(large, (192, 256)).astype(int) - cloth)[hole].mean() < 8
 
@@ -71,3 +79,30 @@ def test_lettering_that_fills_the_chest_is_not_printed_again_below_it():
     letters = (abs(X - 96) < 60) & (abs(Y - 85) < 40) & (X // 5 % 2 == 0) & (Y // 14 % 3 > 0)
     cloth, hole = two_colours(letters), Y > 140
     assert abs(inpainted(cloth, hole) - cloth)[hole].max() < 20
+
+
+TRUNK = (abs(X - 95.5) < 50) & (Y > 20) & (Y < 230)
+SLEEVED = Cut(TRUNK, (abs(X - 95.5) < 85) & (Y > 30) & (Y < 240) & ~TRUNK, NONE)
+
+
+def test_a_sleeves_colour_does_not_run_into_the_trunk_beside_it():
+    cloth, hole = two_colours(SLEEVED.on_sleeves), TRUNK & (X < 75) & (abs(Y - 140) < 50)
+    wrong = abs(inpainted(cloth, hole, SLEEVED) - cloth).max(axis=2)[hole & (X > 47)] > 30
+    assert wrong.mean() < 0.02
+
+
+def test_a_hidden_cuff_takes_the_other_cuffs_colour():
+    cloth, hole = two_colours(SLEEVED.on_sleeves & (Y > 222)), (X < 45) & (Y > 200)
+    result = inpainted(cloth, hole, SLEEVED)
+    assert result[228:238, 14:42, 0].max() < 90 < 190 < result[203:216, 14:42, 0].min()
+
+
+def test_a_finger_that_the_mask_missed_goes_and_a_badge_by_the_same_edge_stays():
+    cloth, skin = two_colours(np.hypot(X - 132, Y - 70) > 5), (215, 160, 130)
+    hand = (X > 125) & (abs(Y - 170) < 16)
+    finger = (X > 108) & (X <= 125) & (abs(Y - 178) < 3)
+    photo = np.where((hand | finger)[..., None], np.uint8(skin), cloth)
+    palettes = Palettes.of(photo, np.uint8(np.where(hand, 2, 1)), NONE)
+    kept, picture = retouch(photo, ~hand, Cut(TRUNK, NONE, NONE), palettes)
+    assert kept[finger].max() == 0 and abs(picture[finger].astype(int) - cloth[finger]).max() < 20
+    assert (picture[60:80, 122:142] == cloth[60:80, 122:142]).all()

@@ -11,7 +11,17 @@ from muslin.files import DEFAULT_OUTPUT
 app = typer.Typer()
 
 # The recipes themselves need torch, and the help must not.
-RECIPES = "tiled-clothes pix2pixhd drape-filling pix2pix fill segmenter flatten-synthetic flatten".split()  # noqa: SIM905
+RECIPES = [
+    "tiled-clothes",
+    "pix2pixhd",
+    "drape-filling",
+    "pix2pix",
+    "fill",
+    "segmenter",
+    "retoucher",
+    "flatten-synthetic",
+    "flatten",
+]
 
 
 @app.command()

@@ -34,11 +34,11 @@ class Evidence:
     """1 where a worn garment is only cut out."""
 
     @classmethod
-    def of(cls, garment: Garment, **more: float) -> "Evidence":
+    def of(cls, garment: Garment, **more: float) -> Evidence:
         return cls(1 - garment.certainty, 1 - garment.name_certainty, 1 - garment.in_view, **more)
 
     @classmethod
-    def of_draft(cls, garment: Garment, misfit: float, drafted: Draft) -> "Evidence":
+    def of_draft(cls, garment: Garment, misfit: float, drafted: Draft) -> Evidence:
         grey = cv2.cvtColor(drafted.picture, cv2.COLOR_RGB2GRAY)
         busy = np.tanh(grey[drafted.known].std() / 40) if drafted.known.any() else 1
         return cls.of(

@@ -28,7 +28,7 @@ def flatten_files(
     ray: str | None = None,
     progress: Callable[[Iterable[Any], int], Iterable[Any]] = lambda items, total: items,
     **options: Any,
-) -> Generator[Line, None, None]:
+) -> Generator[Line]:
     """Flatten files and folders into `output`, and stream the lines that `muslin flatten --json` prints.
 
     `garment` may also be "all". With `mask`, a mask of what was inpainted lies beside each result.

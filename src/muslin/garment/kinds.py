@@ -24,7 +24,7 @@ class Kind:
     def group(self) -> str:
         return CATEGORIES[self.category]
 
-    def is_cut_like(self, other: "Kind") -> bool:
+    def is_cut_like(self, other: Kind) -> bool:
         """Whether both hang from the same place, and agree in having legs."""
         return self.group == other.group and (self.name == "skirt") == (other.name == "skirt")
 

@@ -27,6 +27,7 @@ _NAMED = {
     "fill": ("muslin.training.fill.recipe", "FILL"),
     "segmenter": ("muslin.training.garment.segmenter.recipe", "RECIPE"),
     "flatten-synthetic": ("muslin.training.garment.synthetic.recipe", "RECIPE"),
+    "retoucher": ("muslin.training.garment.retoucher.recipe", "RECIPE"),
     "flatten": ("muslin.training.garment.flatten", "RECIPE"),
 }
 
@@ -56,11 +57,11 @@ class Recipe(ABC):
     def build(self, data: Path) -> Task:
         """The networks, data and losses. Torch is seeded when this is called."""
 
-    def continuing(self, card: Card) -> "Recipe":
+    def continuing(self, card: Card) -> Recipe:
         """The recipe with what it must share with the model that it fine-tunes, such as layer sizes."""
         return self
 
-    def resuming(self, saved: Mapping[str, Any]) -> "Recipe":
+    def resuming(self, saved: Mapping[str, Any]) -> Recipe:
         """The recipe as it must be to carry on a run that was saved with these settings."""
         return self
 

@@ -162,3 +162,18 @@ def test_each_reviewed_kind_belongs_to_its_layer():
     assert all(
         (KINDS[np.argmax(kinds)].group == "bottom") == (layer is Layer.LOWER) for layer, kinds in named
     )
+
+
+@pytest.mark.slow
+def test_the_shipped_retoucher_beats_a_smooth_fill_and_can_be_trained_on(labels, tmp_path, figure):
+    layers = np.where(find_garments(figure)[0].mask((384, 512)), Layer.UPPER, 0).astype(np.uint8)
+    layers[40:75, 175:210], layers[:35, 175:210] = Layer.SKIN, Layer.HAIR
+    write_picture(tmp_path / "layers.png", layers)
+    worn, _, alone, _ = json.loads((labels / "index.json").read_text())
+    worn = {"set": "street", "picture": str(labels / "worn.png"), "layers": "layers.png", "kinds": {}}
+    alone |= {key: str(labels / alone[key]) for key in ("picture", "layers")}
+    (tmp_path / "index.json").write_text(json.dumps([worn, alone, worn, *[alone] * 10]))
+    changes = {"steps": 2, "batch_size": 2, "cuts": 12, "start": "retouch", "optimizer.learning_rate": 1e-5}
+    scores = muslin.train("retoucher", tmp_path, tmp_path / "run", overrides=changes).scores
+    assert scores["error"] < 0.7 * scores["error_of_push_pull"]
+    assert scores["scraps_found"] > 0.5 and scores["cloth_lost"] < 0.03

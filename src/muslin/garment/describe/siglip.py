@@ -92,7 +92,7 @@ class Siglip:
             for name in [name for name in names if ".q_proj." in name]:
                 parts = [weights.pop(name.replace("q_proj", f"{part}_proj")) for part in "qkv"]
                 weights[name.replace("q_proj", "qkv_proj")] = np.concatenate(parts)
-        except (SafetensorError, KeyError, TypeError):
+        except SafetensorError, KeyError, TypeError:
             weights = {}
         if not weights:
             raise self._not_siglip()

@@ -70,7 +70,12 @@ def close_up(garment: Garment, pixels: int = _PIXELS) -> CloseUp:
     not_skin = other_hued & (rough == Region.SKIN)
     palettes, trimmed = Palettes.of(picture, rough, not_skin), trims(not_skin, rough)
     probability[trimmed], rough[trimmed] = _SURE, Region.GARMENT
-    regions = _with_garment(others, garment, window, probability, settled(probability, rough, palettes))
+    mask = settled(probability, rough, palettes)
+    # A zip of another colour is often taken for a strip of the shirt beneath. The point of a V is one.
+    width = max(round(_WIDEST_ZIP * np.sqrt(mask.sum()) / 2), 1)
+    strips = eroded(dilated(mask, width), width) & (others == Region.OTHER_CLOTHES)
+    mask |= strips & ~palettes.resembles(Region.OTHER_CLOTHES)
+    regions = _with_garment(others, garment, window, probability, mask)
     arms = window.resampled(figure.arms, figure.window)
     hair = window.resampled(figure.probabilities[..., Layer.HAIR], figure.window) > 0.5
     regions = without_spills(picture, regions, palettes, skin_hued, hair)
@@ -102,9 +107,6 @@ def _with_garment(
     printed = (areas < _LARGEST_PRINT * mask.sum()) & (
         np.bincount(holes[doubted], minlength=len(areas)) > 0.7 * areas
     )
-    # A zip of another colour is often taken for a strip of the shirt beneath.
-    width = max(round(_WIDEST_ZIP * np.sqrt(mask.sum()) / 2), 1)
-    zips = eroded(dilated(mask, width), width) & (others == Region.OTHER_CLOTHES)
-    regions = np.where(mask | printed[holes] | zips, np.uint8(Region.GARMENT), others)
+    regions = np.where(mask | printed[holes], np.uint8(Region.GARMENT), others)
     regions[~window.covered(garment.figure.photo.shape[1::-1])] = Region.OFF_PHOTO
     return regions

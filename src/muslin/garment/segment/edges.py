@@ -9,6 +9,7 @@ from muslin.garment.segment.morphology import dilated, eroded, joined, thin_part
 from muslin.garment.warp.masks import Region
 
 _LEVELS = 28
+_NEIGHBOURS = (np.eye(_LEVELS) + 0.3 * (np.eye(_LEVELS, k=1) + np.eye(_LEVELS, k=-1))).astype(np.float32)
 # As a share of a region's pixels: a colour that is rarer than this says nothing.
 _RARE = 4e-4
 # In the close-up's pixels: how far the segmenter may misplace an edge, the widest strand of hair, and how far
@@ -35,27 +36,41 @@ class Palettes:
     A trim that looks like none of them gives no evidence either way.
     """
 
-    log_shares: dict[Region, np.ndarray]
+    tables: dict[Region, np.ndarray]
+    """For each numbered colour, the logarithm of its share of the region."""
+    colours: np.ndarray
+    """The number of each pixel's colour."""
 
     @classmethod
-    def of(cls, picture: np.ndarray, regions: np.ndarray, left_out: np.ndarray) -> "Palettes":
+    def of(cls, picture: np.ndarray, regions: np.ndarray, left_out: np.ndarray) -> Palettes:
         """From an RGB picture and the segmenter's regions, away from the garment's doubtful edge."""
         mask = regions == Region.GARMENT
         core, clear = eroded(mask, _DOUBT_PX), ~dilated(mask, _DOUBT_PX // 2) & ~left_out
         samples = {region: clear & eroded(regions == region, 2) for region in _SURROUNDINGS}
         samples[Region.GARMENT] = core if core.sum() > 0.2 * mask.sum() else mask
-        red, green, blue = cv2.split(cv2.LUT(picture, (np.arange(256) * _LEVELS >> 8).astype(np.uint8)))
-        colours: np.ndarray = (red.astype(np.intp) * _LEVELS + green) * _LEVELS + blue
-        return cls({region: _log_shares(colours[sample]).take(colours) for region, sample in samples.items()})
+        colours = _numbered(picture)
+        return cls({region: _log_shares(colours[sample]) for region, sample in samples.items()}, colours)
+
+    def on(self, picture: np.ndarray) -> Palettes:
+        """The same palettes, asked about another picture's pixels."""
+        return Palettes(self.tables, _numbered(picture))
 
     def against(self, region: Region) -> np.ndarray:
         """The log-odds, by colour alone, that each pixel shows that region rather than the garment."""
-        return self.log_shares[region] - self.log_shares[Region.GARMENT]
+        return (self.tables[region] - self.tables[Region.GARMENT]).take(self.colours)
+
+    def planes(self) -> list[np.ndarray]:
+        """From 0 to 255: how common each pixel's colour is in each region, the garment last."""
+        tables = (self.tables[region] for region in (*_SURROUNDINGS, Region.GARMENT))
+        return [
+            (255 - 255 * table / np.log(_RARE)).clip(0, 255).astype(np.uint8).take(self.colours)
+            for table in tables
+        ]
 
     @property
     def foreign(self) -> np.ndarray:
         """The pixels whose colour is not found deep inside the garment."""
-        return self.log_shares[Region.GARMENT] < np.log(2 * _RARE)
+        return (self.tables[Region.GARMENT] < np.log(2 * _RARE)).take(self.colours)
 
     def resembles(self, region: Region) -> np.ndarray:
         return self.against(region) > _TELLING
@@ -116,8 +131,13 @@ def without_spills(
     return corrected
 
 
+def _numbered(picture: np.ndarray) -> np.ndarray:
+    red, green, blue = cv2.split(cv2.LUT(picture, (np.arange(256) * _LEVELS >> 8).astype(np.uint8)))
+    return (red.astype(np.intp) * _LEVELS + green) * _LEVELS + blue
+
+
 def _log_shares(colours: np.ndarray) -> np.ndarray:
     """For each numbered colour, the logarithm of the share of those pixels that are near it."""
-    shares = np.bincount(colours, minlength=_LEVELS**3).reshape((_LEVELS,) * 3) / max(len(colours), 1)
-    near = np.eye(_LEVELS) + 0.3 * (np.eye(_LEVELS, k=1) + np.eye(_LEVELS, k=-1))
-    return np.log(near @ np.tensordot(near, shares, 1) @ near + _RARE, dtype=np.float32).ravel()
+    counts = np.bincount(colours, minlength=_LEVELS**3).astype(np.float32).reshape(_LEVELS, -1)
+    near = _NEIGHBOURS @ (_NEIGHBOURS @ counts).reshape((_LEVELS,) * 3) @ _NEIGHBOURS
+    return np.log(near / max(len(colours), 1) + _RARE).ravel()

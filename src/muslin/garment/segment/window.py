@@ -26,7 +26,7 @@ class Window:
     size: tuple[int, int]
 
     @classmethod
-    def around(cls, box: Box, size: tuple[int, int], margin: float = 1.0) -> "Window":
+    def around(cls, box: Box, size: tuple[int, int], margin: float = 1.0) -> Window:
         """The smallest window that holds `margin` times the box."""
         left, top, width, height = box
         scale = margin * max(width / size[0], height / size[1], 1e-3)
@@ -70,7 +70,7 @@ class Window:
         return np.outer((top <= y) & (y <= bottom), (left <= x) & (x <= right))
 
     def resampled(
-        self, maps: np.ndarray, source: "Window", interpolation: int = cv2.INTER_LINEAR
+        self, maps: np.ndarray, source: Window, interpolation: int = cv2.INTER_LINEAR
     ) -> np.ndarray:
         """Maps over the view of `source`, as this window sees them; 0 where `source` does not reach."""
         origin = source.to_view(self.to_photo(np.zeros(2)))

@@ -9,14 +9,18 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from muslin.garment.segment.morphology import eroded
+from muslin.garment.segment.morphology import dilated, eroded
 from muslin.garment.texture.prints import FURTHEST, pixel_grid, read_print, repeats
 from muslin.garment.texture.push_pull import push_pull
 from muslin.garment.texture.stripes import stripe_sources
 from muslin.pictures import resize
 
 _ROUNDS = 6
-_STRAND = 15
+# In cells, across three of them.
+_JUMP = 5
+# A panel that shows less than this share of itself copies from the others too.
+_LEAST_OWN = 0.15
+_PLAN = ((2, np.float32), (1, np.uint8))
 # In grey levels of local contrast.
 _FINE_PRINT = 15
 # A seam is blurred over this many of the plan's cells, and fully so where it is this many grey levels high.
@@ -40,12 +44,6 @@ class Inpainting:
     seams: np.ndarray
     """From 0 to 1: nearness to where two copies meet. Blurring there hides the steps of the plan's grid."""
 
-    @classmethod
-    def of_copies(cls, shifts: np.ndarray, flipped: np.ndarray, holes: np.ndarray) -> "Inpainting":
-        """One that fills the holes with plain copies."""
-        zeros = np.zeros(holes.shape, np.float32)
-        return cls(shifts, flipped.view(np.uint8), zeros + 1, np.dstack([zeros] * 3), zeros + ~holes, zeros)
-
     def apply(self, picture: np.ndarray) -> np.ndarray:
         """Inpaint the picture that this was planned on, or the same picture at any other size."""
         kept = cv2.resize(self.kept, picture.shape[1::-1])
@@ -58,10 +56,16 @@ class Inpainting:
 
 def _copied(picture: np.ndarray, shifts: np.ndarray, flipped: np.ndarray) -> np.ndarray:
     height, width = picture.shape[:2]
-    shifts, flipped = (
+    cell = width / shifts.shape[1]
+    # Shifts that change gradually, as along a stripe, are interpolated. One that jumps begins another patch.
+    steps = cv2.morphologyEx(shifts, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    gradual = (cv2.magnitude(*cv2.split(steps)) < _JUMP).view(np.uint8)
+    smooth = cv2.resize(shifts * cell, (width, height))
+    shifts, flipped, gradual = (
         cv2.resize(layer, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
-        for layer in (shifts * (width / shifts.shape[1]), flipped)
+        for layer in (shifts * cell, flipped, gradual)
     )
+    cv2.copyTo(smooth, gradual, shifts)
     shifts[..., 0] = shifts[..., 0] + flipped * np.arange(width - 1, -width, -2, dtype=np.float32)
     flags = cv2.INTER_NEAREST | cv2.WARP_RELATIVE_MAP
     return cv2.remap(picture, shifts, None, flags, borderMode=cv2.BORDER_REPLICATE)
@@ -76,9 +80,14 @@ def _shaded(picture: np.ndarray, gain: np.ndarray, offset: np.ndarray) -> np.nda
 
 
 def plan_inpainting(
-    picture: np.ndarray, seen: np.ndarray, wanted: np.ndarray, tailored: bool = False
+    picture: np.ndarray, kept: np.ndarray, panels: list[np.ndarray], tailored: bool = False
 ) -> Inpainting:
-    """How to fill the pixels that are wanted but not seen."""
+    """How to give grain and print to the pixels of a retouched picture that were not seen.
+
+    kept: from 1, where the picture shows the photo's own cloth, to 0. panels: masks that are filled, each
+    from itself as far as it can be.
+    """
+    seen, wanted = kept == 1, np.any(panels, axis=0)
     # A smaller search is quicker, but a fine print would lose its phase.
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
     inner = cv2.erode(seen.view(np.uint8), np.ones((7, 7), np.uint8)) > 0
@@ -94,34 +103,41 @@ def plan_inpainting(
     print_ = read_print(colours, statistics[..., 3], known, tailored)
     plain = known & ~print_.motifs
     ground = known if print_.all_over or plain.sum() < 0.25 * known.sum() else plain
-    usual = np.median(statistics[ground], axis=0)
-    far = (cv2.distanceTransform((~known).view(np.uint8), cv2.DIST_L2, 3) / 12).clip(0, 0.9)[..., None]
-    of_ground = statistics if ground is known else _statistics(colours, ground)
-    expected = ((1 - far) * push_pull(of_ground, ground) + far * usual).astype(np.float32)
+    far = (cv2.distanceTransform((~known).view(np.uint8), cv2.DIST_L2, 3) / 12).clip(0, 0.9)
+    near = push_pull(statistics if ground is known else _statistics(colours, ground), ground)[..., 3]
+    contrasts = (1 - far) * near + far * np.median(statistics[ground, 3])
+    expected = np.dstack([cv2.blur(colours, (3, 3)), contrasts]).astype(np.float32)
     striped = stripe_sources(cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), known) if ground is known else None
     if striped is None:
-        shifts, flipped = _shifts(
-            colours, statistics, expected, ground, holes | known & ~ground, repeats(colours, known)
+        likely, (shifts, flipped) = (
+            repeats(colours, known),
+            (np.zeros((*known.shape, n), t) for n, t in _PLAN),
         )
+        for panel in panels:
+            own = resize(panel.view(np.uint8) * 255, size) > 127
+            source = ground & own if (ground & own).sum() > _LEAST_OWN * own.sum() else ground
+            if (holes & own).any():
+                found = _shifts(colours, statistics, expected, source, own & ~ground, likely)
+                for layer, part in zip((shifts, flipped), found, strict=True):
+                    cv2.copyTo(
+                        part,
+                        dilated(own, 1).view(np.uint8) if panel is panels[0] else own.view(np.uint8),
+                        layer,
+                    )
+        flipped = flipped[..., 0]
     else:
         shifts, flipped = (
             (striped - pixel_grid(known.shape)).astype(np.float32),
             np.zeros(known.shape, np.uint8),
         )
-    if ground is plain and print_.motifs.any():
-        # A motif's colours carry on under a strand of hair, where it lies on both sides, and no further.
-        strand = np.ones((_STRAND // step | 1,) * 2, np.uint8)
-        within = cv2.morphologyEx(print_.motifs.view(np.uint8), cv2.MORPH_CLOSE, strand) > 0
-        expected[within] = push_pull(statistics, known)[within]
-
     gain, tint = np.ones(known.shape), np.zeros(colours.shape)
     if ground is plain:
         copied = _statistics(_copied(colours, shifts, flipped), known | holes)
-        gain, tint = _grain_only(copied, expected, statistics[plain, 3])
+        gain = _grain(copied[..., 3], contrasts, statistics[plain, 3])
+        tint = picture - cv2.resize(gain[..., None] * copied[..., :3], seen.shape[::-1])
     # A fine print hides its seams better than a blur would.
     seams = _seams(colours, shifts, flipped, holes & (striped is None and usual_contrast < _FINE_PRINT))
-    kept = np.where(wanted, (2 * cv2.blur((seen | ~wanted).astype(np.float32), (3, 3)) - 1).clip(0) * seen, 1)
-    return Inpainting(shifts, flipped, gain, tint, kept.astype(np.float32), seams)
+    return Inpainting(shifts, flipped, gain, tint, np.where(wanted, kept, np.float32(1)), seams)
 
 
 def _seams(colours: np.ndarray, shifts: np.ndarray, flipped: np.ndarray, holes: np.ndarray) -> np.ndarray:
@@ -132,15 +148,12 @@ def _seams(colours: np.ndarray, shifts: np.ndarray, flipped: np.ndarray, holes: 
     return cv2.blur(change * eroded(holes, 1), (3, 3)).clip(max=_VISIBLE_STEP) / _VISIBLE_STEP
 
 
-def _grain_only(
-    copied: np.ndarray, expected: np.ndarray, contrasts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The gain and tint that give a copy the expected colour. A copied fold would be an artefact."""
-    finest, usual = np.percentile(contrasts, (25, 50))
-    grain = (np.minimum(expected[..., 3], usual) + 0.5) / (copied[..., 3] + 0.5)
+def _grain(copied: np.ndarray, expected: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """From contrasts: the gain that leaves a copy the cloth's grain alone. A copied fold would show."""
+    finest, usual = np.percentile(seen, (25, 50))
+    grain = (np.minimum(expected, usual) + 0.5) / (copied + 0.5)
     grain = np.minimum(grain, np.interp(finest, (12, 18), (0.7, 1)))
-    gain = cv2.blur(cv2.erode(grain, np.ones((3, 3))), (3, 3))
-    return gain, expected[..., :3] - gain[..., None] * copied[..., :3]
+    return cv2.blur(cv2.erode(grain, np.ones((3, 3))), (3, 3))
 
 
 def _statistics(colours: np.ndarray, known: np.ndarray) -> np.ndarray:

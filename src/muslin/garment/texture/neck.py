@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from muslin.garment.segment.close_up import CloseUp
-from muslin.garment.segment.morphology import joined
+from muslin.garment.segment.morphology import dilated, joined
 from muslin.garment.texture.page import Page
 from muslin.garment.texture.sample import warped
 from muslin.garment.warp.masks import Region
@@ -39,26 +39,22 @@ def neck_opening(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
     field = np.where(behind, (depth / 2).clip(-1, 1), (depth / (_REACH * height)).clip(-2, 2) + evidence)
     field = cv2.GaussianBlur(field.clip(-1, 1).astype(np.float32), (0, 0), _SMOOTHING * height + 0.5)
     # Only what joins the regressed opening is part of it.
-    return np.where(joined(field > 0, regressed > 0) | (field < 0), field, -0.2).astype(np.float32)
+    tidy = _tidied(joined(field > 0, regressed > 0))
+    return np.where(dilated(behind, 3), np.minimum(field, tidy), tidy)
 
 
-def neckband(
-    picture: np.ndarray, known: np.ndarray, opening: np.ndarray
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """Where the hidden part of a neckband lies, from 0 to 1, and its colour.
-
-    None unless it is of one colour.
-    """
-    distance = cv2.distanceTransform((opening <= 0).view(np.uint8), cv2.DIST_L2, 3)
-    band = (distance > 0) & (distance < 0.6 * _BAND * len(picture))
-    colours = picture[band & known]
-    if len(colours) < 0.1 * band.sum() + 1:
-        return None
-    colour = np.median(colours, axis=0)
-    if np.median(abs(colours - colour).max(axis=1)) > 25:
-        return None
-    above = np.arange(len(picture))[:, None] < np.where(
-        (opening > 0).any(axis=0), (opening > 0).argmax(axis=0) + 2, 0
-    )
-    hidden = (distance < np.where(above, 1.5, 1) * _BAND * len(picture)) & ~known
-    return cv2.blur(hidden.astype(np.float32), (3, 3)), colour
+def _tidied(opening: np.ndarray) -> np.ndarray:
+    """Each side as a smooth line that widens and then narrows, so a V keeps its point and has no notches."""
+    rows, columns = np.flatnonzero(opening.any(axis=1)), np.arange(opening.shape[1], dtype=np.float32)
+    if len(rows) < 3:
+        return np.full(opening.shape, -1, np.float32)
+    reaches, field = [], np.full(opening.shape, -1, np.float32)
+    for outwards in (-columns, columns):
+        reach = np.where(opening[rows], outwards, -np.inf).max(axis=1)
+        widest = int(reach.argmax())
+        for part in (reach[: widest + 1], reach[widest:][::-1]):
+            # Half-way between cutting each bulge off and filling each notch.
+            part[:] = (np.maximum.accumulate(part) + np.minimum.accumulate(part[::-1])[::-1]) / 2
+        reaches.append(reach[:, None] + 0.5 - outwards)
+    field[rows] = (2 * np.minimum(*reaches)).clip(-1, 1)
+    return cv2.GaussianBlur(field, (0, 0), _SMOOTHING * len(opening) + 0.5)

@@ -1,18 +1,21 @@
 """Where a flat garment lies on a page: the one conversion between the flat frame and a page's pixels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 
 from muslin.garment.networks import DRAFT
-from muslin.garment.warp.panels import Panel, Pattern
+from muslin.garment.warp.panels import Panel
 from muslin.pictures import resize
 
 _SUBPIXEL_BITS = 4
 # The warp is smooth, so it is worked out on a grid with this many cells across the page.
 _WARP_CELLS = 40
 _DRAFT_SHARE = 0.93
+
+Placed = tuple[tuple[slice, slice], np.ndarray, np.ndarray]
+"""A panel's box on the page and, within it, each pixel's source in the photo and its cover by the panel."""
 
 
 @dataclass(frozen=True)
@@ -22,14 +25,15 @@ class Page:
     """The page's pixels to one unit of the flat frame."""
     centre: np.ndarray
     """The flat point that lies in the middle of the page."""
+    _placed: dict[Panel, Placed] = field(default_factory=dict)
 
     @classmethod
-    def for_draft(cls, pattern: Pattern) -> "Page":
-        points = np.vstack([panel.outline for panel in pattern.panels])
+    def for_draft(cls, outlines: list[np.ndarray]) -> Page:
+        points = np.vstack(outlines)
         low, high = points.min(axis=0), points.max(axis=0)
         return cls(DRAFT, _DRAFT_SHARE * float((DRAFT / (high - low).clip(1e-3)).min()), (low + high) / 2)
 
-    def enlarged(self, factor: float) -> "Page":
+    def enlarged(self, factor: float) -> Page:
         """The same layout on a page about `factor` times as large."""
         quarter = max(round(self.size[1] * factor / 4), 2)
         return Page((3 * quarter, 4 * quarter), self.scale * 4 * quarter / self.size[1], self.centre)
@@ -55,13 +59,12 @@ class Page:
             cv2.fillPoly(mask, [corners], 255, cv2.LINE_8, _SUBPIXEL_BITS)
         return resize(mask, self.size)
 
-    def placed(
-        self, panel: Panel, offset: np.ndarray, scale: float
-    ) -> tuple[tuple[slice, slice], np.ndarray, np.ndarray]:
-        """The panel's box on the page and, within it, each pixel's source and whether the panel covers it.
+    def placed(self, panel: Panel) -> Placed:
+        if panel not in self._placed:
+            self._placed[panel] = self._place(panel)
+        return self._placed[panel]
 
-        A source is in the pixels of a view of the photo, which are `scale` times the photo's, plus `offset`.
-        """
+    def _place(self, panel: Panel) -> Placed:
         outline = self.to_page(panel.outline)
         start = (outline.min(axis=0) - self.bleed).astype(int).clip(0, np.subtract(self.size, 1))
         end = (outline.max(axis=0) + self.bleed + 2).astype(int).clip(start + 1, self.size)
@@ -69,7 +72,7 @@ class Page:
         # The grid reaches one cell past the box.
         across, down = (start[i] + (np.arange(-1, extent[i] // step + 2) + 0.5) * step - 0.5 for i in (0, 1))
         grid = np.dstack(np.meshgrid(across, down))
-        coarse = (panel.to_photo(self.to_flat(grid.reshape(-1, 2))) * scale + offset).reshape(grid.shape)
+        coarse = panel.to_photo(self.to_flat(grid.reshape(-1, 2))).reshape(grid.shape)
         sources = cv2.resize(coarse.astype(np.float32), None, fx=step, fy=step)[
             step : step + extent[1], step : step + extent[0]
         ]

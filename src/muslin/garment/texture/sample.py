@@ -15,7 +15,7 @@ from muslin.garment.warp.panels import Panel, Pattern, worn_mask
 # In the close-up's pixels: the rim round hair, which sheds strands; the shadow of a hand or a sleeve that
 # lies on the cloth; the gathers above a waistband; and the width within which a gap is looked for.
 _STRANDS_PX, _SHADOW_PX, _TUCK_PX, _GAP_PX = 3, 4, 9, 20
-_SLIVER_PX = 7
+_MOST_STRETCH = 4.5
 # In trunk widths: a shorter sleeve cannot reach across the trunk.
 _LONG_SLEEVE = 0.8
 # As a share of the trunk: less of an arm than this is only the edge of one.
@@ -34,11 +34,19 @@ def warped(
     result = np.zeros((*page.size[::-1], *like.shape[2:]), like.dtype)
     pieces = []
     for panel in pattern.panels:
-        box, sources, covered = page.placed(panel, window.to_view(np.zeros(2)), 1 / window.scale)
+        box, in_photo, covered = page.placed(panel)
+        sources = cv2.transform(
+            in_photo, np.column_stack([np.eye(2) / window.scale, window.to_view(np.zeros(2))])
+        )
         piece = cv2.remap(view(panel), sources, None, interpolation, borderMode=cv2.BORDER_REPLICATE)
         cv2.copyTo(piece, dilated(covered, page.bleed).view(np.uint8), result[box])
         pieces.append((piece, covered, result[box]))
     for piece, covered, place in pieces:
+        if interpolation == cv2.INTER_CUBIC:
+            # Where one panel lies over another, its edge is smooth.
+            edge = np.divmod(np.flatnonzero(cv2.inRange(covered, (1,), (254,))), covered.shape[1])
+            share = covered[edge][:, None] / 255
+            piece[edge] = (share * piece[edge] + (1 - share) * place[edge]).round()
         cv2.copyTo(piece, covered, place)
     return result
 
@@ -57,9 +65,6 @@ def sampled(pattern: Pattern, page: Page, photo: np.ndarray, seen: CloseUp) -> n
 def visible(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
     """Which of the page's pixels show their own panel's cloth, with no occluder in front."""
     cloth = (seen.pure | seen.extended[0]) & ~dilated(seen.regions == Region.OCCLUDER, _STRANDS_PX)
-    # The backdrop shows through gaps that are too narrow for the segmenter.
-    slivers = _by_gaps(pattern, seen) & seen.palettes.resembles(Region.BACKGROUND)
-    cloth &= ~dilated(slivers, 2) & ~(dilated(slivers, _SLIVER_PX) & ~seen.pure)
     # A hand in front is hidden cloth, however small. Skin past the garment's edge is not.
     inside, below = eroded(worn_mask(pattern.panels, seen), _TUCK_PX), ~_above(pattern, seen)
     cloth &= ~dilated(inside & (seen.regions == Region.SKIN) & below, _TUCK_PX - 2)
@@ -79,19 +84,26 @@ def visible(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
             in_front |= dilated(across, 3 * _SHADOW_PX) & (across.sum() > _LEAST_ACROSS * body.sum())
         trunk = cloth & (yoke | ~in_front)
     masks = {True: cloth.view(np.uint8) * np.uint8(255), False: trunk.view(np.uint8) * np.uint8(255)}
-    return warped(pattern, page, seen.window, lambda panel: masks[panel.sleeve]) > 200
+    return (warped(pattern, page, seen.window, lambda panel: masks[panel.sleeve]) > 200) & ~_smeared(
+        pattern, page
+    )
 
 
-def suspect(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
-    """Which of the page's pixels have the colour of skin close by, or any odd one where a gap may be."""
-    skin = seen.palettes.resembles(Region.SKIN) & dilated(seen.regions == Region.SKIN, _GAP_PX)
-    odd = skin | _by_gaps(pattern, seen) & seen.palettes.foreign
-    return warped(pattern, page, seen.window, lambda _: odd.view(np.uint8), cv2.INTER_NEAREST) > 0
-
-
-def _by_gaps(pattern: Pattern, seen: CloseUp) -> np.ndarray:
-    lines = [seen.window.to_view(line).round().astype(np.int32) for line in pattern.gaps]
-    return seen.mask & (cv2.polylines(np.zeros_like(seen.regions), lines, False, 1, _GAP_PX) > 0)
+def _smeared(pattern: Pattern, page: Page) -> np.ndarray:
+    """Where a warp stretches a sliver of the photo over much of the page."""
+    smeared = np.zeros(page.size[::-1], np.uint8)
+    for panel in pattern.panels:
+        box, sources, covered = page.placed(panel)
+        (a, b), (c, d) = (
+            cv2.split(cv2.Sobel(sources, -1, *order, scale=page.scale / 8)) for order in ((1, 0), (0, 1))
+        )
+        # The Jacobian's smaller singular value.
+        least = abs(cv2.magnitude(a + d, b - c) - cv2.magnitude(a - d, b + c)) / 2
+        least[[0, -1]], least[:, [0, -1]] = 1, 1
+        cv2.copyTo(
+            (least < 1 / _MOST_STRETCH).view(np.uint8), dilated(covered, 1).view(np.uint8), smeared[box]
+        )
+    return smeared > 0
 
 
 def _above(pattern: Pattern, seen: CloseUp) -> np.ndarray:

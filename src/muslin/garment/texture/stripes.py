@@ -9,7 +9,7 @@ from muslin.garment.texture.push_pull import push_pull
 
 _SPECTRUM = 512
 _PERIODS_PX = (3, 36)
-_RUN_PX = 6
+_RUN_PX = 8
 _LEAN = 0.3
 # The share of the seen cloth's variation that the stripes must account for.
 _LEAST_EXPLAINED = 0.3
@@ -45,9 +45,11 @@ def stripe_sources(grey: np.ndarray, known: np.ndarray) -> np.ndarray | None:
     run = abs((grid @ along) % (2 * _RUN_PX) - _RUN_PX) - _RUN_PX / 2
     sources = ((x, y) + run[..., None] * along).astype(np.float32)
     unit = np.dstack([np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)]).astype(np.float32)
-    there = cv2.remap(unit, sources, None, cv2.INTER_LINEAR)
-    ahead = (turns - np.arctan2(there[..., 1], there[..., 0]) / (2 * np.pi) + 0.5) % 1 - 0.5
-    sources += ahead[..., None] * onward
+    # The sample's stripes are not quite even either, so one step does not land on the phase.
+    for _ in range(3):
+        there = cv2.remap(unit, sources, None, cv2.INTER_LINEAR)
+        ahead = (turns - np.arctan2(there[..., 1], there[..., 0]) / (2 * np.pi) + 0.5) % 1 - 0.5
+        sources += ahead[..., None] * onward
     made = cv2.remap(detail, sources, None, cv2.INTER_LINEAR)[known]
     seen = detail[known]
     explained = max(made @ seen, 0) ** 2 / (made @ made * (seen @ seen) + 1e-6)

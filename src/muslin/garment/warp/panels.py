@@ -22,7 +22,7 @@ _SLACK_SEEN, _SLACK_REGRESSED, _SLACK_FRONT = 0.004, 0.03, 0.6
 # Fronts that lie further apart than this share of the chest's width are open, and are drawn shut.
 _OPEN = 0.1
 # A sleeve that shows less than this share of itself is copied from the other one.
-_LEAST_SLEEVE_SEEN = 0.45
+_LEAST_SLEEVE_SEEN, _EVEN_SLEEVES = 0.45, 0.95
 # As shares of a sleeve's width, and of the trunk's.
 _SLEEVE_CLEARANCE, _TRUNK_CLEARANCE = 0.3, 0.045
 _EVERY = 4
@@ -120,15 +120,12 @@ def cut_pattern(marks: Landmarks, seen: CloseUp, kind: Kind) -> Pattern:
     if not marks.sleeved:
         beyond |= {template.ARMHOLE: _BARE, template.SIDE: (Region.BACKGROUND, Region.SKIN)}
     fronts = _halves(marks, seen, template.TRUNK, beyond, template.FRONT_NECKLINE[1:], front_slack)
-    middle, side = marks.flat[list(template.BACK_OPENING)]
-    back = curve(np.array([middle, middle + (side - middle) * (0.55, 0.3), side]))
-    opening = np.vstack([back, outline(marks.flat, (template.FRONT_NECKLINE,))])
     panels = (*(_sleeves(marks, seen) if marks.sleeved else ()), *(fronts if is_open else [_whole(fronts)]))
     gaps = _worn_lines(marks, template.SIDE, *[template.UNDERARM] * marks.sleeved)
     edges = _flat_lines(
         marks, template.SIDE, template.HEMLINE, *(template.OVERARM, template.CUFF) * marks.sleeved
     )
-    return Pattern(panels, gaps, edges, np.vstack([opening, mirrored(opening[::-1])]))
+    return Pattern(panels, gaps, edges, template.opening(marks.flat))
 
 
 def _drawn_in(marks: Landmarks) -> Landmarks:
@@ -195,9 +192,10 @@ def _sleeves(marks: Landmarks, seen: CloseUp) -> list[Panel]:
     # An arm bends, so a sleeve follows all of its points.
     halves = _halves(marks, seen, template.SLEEVE, _BEYOND)
     sleeves = [replace(panel, sleeve=True, slack=np.minimum(panel.slack, _SLACK_SEEN)) for panel in halves]
-    shown = [
-        (seen.mask & worn).sum() / max(worn.sum(), 1) for worn in (worn_mask([s], seen) for s in sleeves)
-    ]
+    worn = [worn_mask([sleeve], seen) for sleeve in sleeves]
+    # One that is foreshortened, or that lies behind the trunk, is measured against the other.
+    whole = np.maximum([mask.sum() for mask in worn], max(mask.sum() for mask in worn) * _EVEN_SLEEVES + 1)
+    shown = [(seen.mask & mask).sum() for mask in worn] / whole
     worse = int(np.argmin(shown))
     if shown[worse] < _LEAST_SLEEVE_SEEN < shown[1 - worse]:
         sleeves[worse] = replace(sleeves[worse], worn=sleeves[1 - worse].worn, copied=True)

@@ -70,5 +70,13 @@ def outline(landmarks: np.ndarray, runs: tuple[Run, ...]) -> np.ndarray:
     return np.vstack([curve(landmarks[list(run)]) for run in runs])
 
 
+def opening(flat: np.ndarray) -> np.ndarray:
+    """The whole neck's opening of a flat garment, through which the inside of the back shows."""
+    middle, side = flat[list(BACK_OPENING)]
+    back = curve(np.array([middle, middle + (side - middle) * (0.55, 0.3), side]))
+    half = np.vstack([back, outline(flat, (FRONT_NECKLINE,))])
+    return np.vstack([half, mirrored(half[::-1])])
+
+
 def mirrored(flat_points: np.ndarray) -> np.ndarray:
     return flat_points * (-1, 1)

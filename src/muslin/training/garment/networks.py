@@ -10,13 +10,9 @@ from muslin.garment.warp.masks import CHANNELS, SIDE_PX
 from muslin.garment.warp.template import LANDMARKS
 from muslin.model import Card, Source
 from muslin.training.export import Export
-from muslin.training.networks.layers import conv
+from muslin.training.networks.layers import conv, doubling
 
 _CELLS = SIDE_PX // 4
-
-
-def _doubling(given: int, width: int) -> nn.Sequential:
-    return nn.Sequential(nn.Conv2d(given, 4 * width, 1), nn.PixelShuffle(2))
 
 
 class LandmarkRegressor(nn.Module):
@@ -37,9 +33,9 @@ class LandmarkRegressor(nn.Module):
         self.whole = nn.Sequential(nn.Linear(64 * 16 + len(KINDS), 384), nn.ReLU())
         self.spread = nn.Linear(384, 24 * 16)
         self.bias = nn.Linear(384, 96 + 48)
-        self.to16, self.up16 = _doubling(24, 96), conv(96, 96)
-        self.to8, self.up8 = _doubling(96, 64), conv(64, 64)
-        self.to4, self.up4 = _doubling(64, 32), conv(32, 48)
+        self.to16, self.up16 = doubling(24, 96), conv(96, 96)
+        self.to8, self.up8 = doubling(96, 64), conv(64, 64)
+        self.to4, self.up4 = doubling(64, 32), conv(32, 48)
         self.heatmaps = nn.Conv2d(48, 2 * LANDMARKS, 1)
         # A landmark that lies off the masks has no cell, so all get an offset too.
         self.offsets = nn.Linear(384, 4 * LANDMARKS)

@@ -3,7 +3,6 @@
 import logging
 import pickle
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from platformdirs import user_cache_path
 
@@ -15,12 +14,11 @@ from muslin.training.pictures import fingerprint
 
 log = logging.getLogger("muslin.training")
 
-Prepared = TypeVar("Prepared")
 
 _AT_ONCE = 64
 
 
-def prepared(
+def prepared[Prepared](
     name: str, pairs: Sequence[Pair], model: Model, work: Callable[[list[Pair], Model], list[Prepared | None]]
 ) -> list[tuple[Pair, Prepared]]:
     """Each pair with what `work` made of it, leaving out those of which it made nothing."""

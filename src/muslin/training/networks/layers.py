@@ -96,3 +96,8 @@ def conv(given: int, width: int, kernel: int = 3, stride: int = 1) -> nn.Sequent
         nn.BatchNorm2d(width),
         nn.ReLU(inplace=True),
     )
+
+
+def doubling(given: int, width: int) -> nn.Sequential:
+    """Twice the height and the width, by a sub-pixel convolution."""
+    return nn.Sequential(nn.Conv2d(given, 4 * width, 1), nn.PixelShuffle(2))

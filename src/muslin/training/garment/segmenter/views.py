@@ -29,7 +29,7 @@ class View:
     quarter_turns: int = 0
 
     @classmethod
-    def empty(cls, picture: np.ndarray) -> "View":
+    def empty(cls, picture: np.ndarray) -> View:
         nothing = np.zeros(picture.shape[:2], np.uint8)
         no_keypoints = np.zeros((KEYPOINTS, 3))
         return cls(picture, nothing, no_keypoints, {}, Scene.NOTHING, nothing == 0, np.zeros(len(Layer)))

@@ -1,0 +1,97 @@
+"""Ask the retoucher which pixels of a draft are not the garment's, and what colour the hidden cloth has."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from muslin.garment.segment.edges import Palettes
+from muslin.garment.segment.morphology import dilated
+from muslin.model import load_model
+
+PLANES = 16
+"""RGB, then `known`, the five palettes' shares, and a Cut's seven planes."""
+STEPS_A_PIXEL = 3
+"""A plane of distances counts in these."""
+TRUSTED, _DISTRUSTED = 0.8, 0.4
+"""Between these probabilities of showing the garment's own cloth, a pixel gives way to its new colour."""
+_BLEED_PX = 2
+_BETWEEN = np.array([(0, 1, 0), (1, 0, 1), (0, 1, 0)], np.float32) / 4
+# An edge faces down or up if its normal lies within this many degrees of that way.
+_FACING_DEGREES = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """Which part of a garment each pixel of a draft belongs to. All are boolean."""
+
+    trunk: np.ndarray
+    """Or the legs, or the skirt."""
+    sleeves: np.ndarray
+    opening: np.ndarray
+
+    @cached_property
+    def cloth(self) -> np.ndarray:
+        """The garment's outside, with a rim past its edges."""
+        return dilated((self.trunk | self.sleeves) & ~self.opening, _BLEED_PX)
+
+    @cached_property
+    def on_sleeves(self) -> np.ndarray:
+        return dilated(self.sleeves & ~self.trunk, _BLEED_PX + 1) & ~self.trunk
+
+    @cached_property
+    def planes(self) -> np.ndarray:
+        """Where the cloth is, where the sleeves are, and five distances.
+
+        They are to the panel's edge, to its hem, its top and its sides, and to the neck's opening.
+        A trim keeps its distance from one of these.
+        """
+        distances = _to_edges(self.trunk)
+        if self.on_sleeves.any():
+            cv2.copyTo(_to_edges(self.sleeves & ~self.trunk), self.on_sleeves.view(np.uint8), distances)
+        masks = (mask.view(np.uint8) * np.uint8(255) for mask in (self.cloth, self.on_sleeves))
+        return cv2.merge([*masks, distances, _distance_to(self.opening)])
+
+
+def _distance_to(mask: np.ndarray) -> np.ndarray:
+    distances = cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3)
+    return cv2.convertScaleAbs(np.minimum(distances, 255), alpha=STEPS_A_PIXEL)
+
+
+def _to_edges(panel: np.ndarray) -> np.ndarray:
+    soft = cv2.blur(panel.astype(np.float32), (7, 7))
+    across, down = (cv2.Sobel(soft, -1, *order) for order in ((1, 0), (0, 1)))
+    outside, level = dilated(panel, _BLEED_PX) & ~panel, np.tan(np.radians(_FACING_DEGREES))
+    hem, top = -level * down > abs(across), level * down > abs(across)
+    return cv2.merge(
+        [_distance_to(edge) for edge in (~panel, *(outside & m for m in (hem, top, ~hem & ~top)))]
+    )
+
+
+def retoucher_input(picture: np.ndarray, known: np.ndarray, cut: Cut, palettes: Palettes) -> np.ndarray:
+    """height x width x PLANES, uint8."""
+    shown = (known & cut.cloth).view(np.uint8) * np.uint8(255)
+    return cv2.merge([picture, shown, *palettes.on(picture).planes(), cut.planes])
+
+
+def retouch(
+    picture: np.ndarray, known: np.ndarray, cut: Cut, palettes: Palettes
+) -> tuple[np.ndarray, np.ndarray]:
+    """How much of each pixel of a draft is kept, from 0 to 1, and the draft with the rest in new colours.
+
+    These have the garment's bands and panels, but no grain and no print.
+    """
+    planes = retoucher_input(picture, known, cut, palettes)
+    return as_answered(planes, load_model(None, "retouch").run(planes=planes[None]))
+
+
+def as_answered(planes: np.ndarray, answer: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """What `retouch` gives, from the retoucher's input and its answer."""
+    kept = np.interp(answer["trust"][0], (_DISTRUSTED, TRUSTED), (0, 1)).astype(np.float32)
+    picture = np.ascontiguousarray(planes[..., :3])
+    new, given = picture.copy(), np.zeros_like(kept, bool)
+    new.reshape(-1, 3)[answer["places"]], given.ravel()[answer["places"]] = answer["colours"].round(), True
+    cv2.copyTo(cv2.filter2D(new, -1, _BETWEEN), (~given).view(np.uint8), new)
+    return kept, cv2.blendLinear(picture, new, kept, 1 - kept)
