@@ -30,17 +30,17 @@ from muslin.training.papers import PIX2PIXHD, TILED_CLOTHES
 from muslin.training.processes import join_processes
 
 SCORED_SIZE = (192, 256)
-EIGHTH_SCALE = {
-    "size": (64, 128),
-    "generator.width": 16,
-    "generator.downsamplings": 2,
-    "discriminator.width": 32,
+# The paper's sides divided by each key, with networks to suit.
+SCALES = {
+    1: {},
+    4: {"size": (128, 256), "generator.downsamplings": 3},
+    8: {"size": (64, 128), "generator.width": 16, "generator.downsamplings": 2, "discriminator.width": 32},
 }
 
 
 def variants(vgg):
     perceptual = {"losses.perceptual.network": vgg}
-    if vgg == "vgg16":
+    if "vgg16" in vgg:
         perceptual["losses.perceptual.layers"] = ["relu5_3"]  # Its last, as relu5_4 is VGG19's.
     return {
         "pix2pixhd": PIX2PIXHD,
@@ -88,12 +88,11 @@ def print_row(name, runs):
 
 
 def table(options):
-    scale = {} if options.full_size else EIGHTH_SCALE
     length = {"steps": options.steps, "validate_every": options.steps, "keep": "latest"}
     length["average"] = options.average
     jobs = {
         (name, seed): (
-            override(recipe, {**scale, **length, "seed": seed}),
+            override(recipe, {**SCALES[options.scale], **length, "seed": seed}),
             options.output / f"{name.strip('+ ').replace(' ', '-')}-{options.steps}-{seed}",
         )
         for seed in range(options.seeds)
@@ -149,7 +148,7 @@ if __name__ == "__main__":
     parser.add_argument("--ablations", action="store_true", help="also each of the three changes alone")
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--vgg", default="vgg19", help="vgg19, vgg16, a hub name or a file")
-    parser.add_argument("--full-size", action="store_true", help="train the paper's own networks at 512x1024")
+    parser.add_argument("--scale", type=int, choices=SCALES, default=8, help="1 is the paper's own 512x1024")
     parser.add_argument("--one-step", action="store_true")
     arguments = parser.parse_args()
     (one_step if arguments.one_step else table)(arguments)
