@@ -259,7 +259,7 @@ def _sheet_records(content: bytes, required: Sequence[str], name: object) -> lis
                 texts = ([_cell_text(value) for value in row] for row in rows)
                 if records := [(line, cells) for line, cells in enumerate(texts, 1) if any(cells)]:
                     sheets[sheet.name] = records
-    except (CalamineError, zipfile.BadZipFile, zlib.error):
+    except CalamineError, zipfile.BadZipFile, zlib.error:
         raise MuslinError(
             "this workbook is damaged or has a password. Save it again, or as CSV UTF-8."
         ) from None

@@ -91,7 +91,7 @@ def translate_files(
     workers: int | None = None,
     ray: str | None = None,
     progress: Callable[[Iterable[Any], int], Iterable[Any]] = lambda items, total: items,
-) -> Generator[Line, None, None]:
+) -> Generator[Line]:
     """Translate files and folders into `output`, and stream the lines that `muslin translate --json` prints.
 
     `instances` is a folder of instance maps named like the pictures, or the map of a single picture.

@@ -225,7 +225,7 @@ def test_a_library_with_any_bytes_changed_gives_results_or_a_message(shop, drawn
         try:
             with shop, np.errstate(all="ignore"):
                 [entry.as_line() for entry in [*shop.search(query, where="price>1"), *shop.entries()]]
-        except (UsageError, OSError):
+        except UsageError, OSError:
             refused += 1
     assert 0 < refused < 150
 

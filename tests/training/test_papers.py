@@ -45,7 +45,7 @@ def test_each_recipe_takes_a_step_on_pictures_of_the_papers_size(negatives, vgg1
     before = [weight.clone() for weight in firsts]
     losses = learner.step(batch, 0, 1)
     assert len(losses) == terms and all(map(math.isfinite, losses.values()))
-    assert not any(map(torch.equal, firsts, before))
+    assert not any(map(torch.equal, firsts, before, strict=True))
 
 
 @pytest.mark.parametrize(("name", "scales"), [("tiled-clothes", 1), ("pix2pixhd", 3)])

@@ -8,23 +8,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from logging.handlers import BufferingHandler
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from muslin.errors import MuslinError, UsageError
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 _FAILS_EVERY_INPUT = (errno.ENOSPC, errno.EDQUOT)
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[Result]):
+class Outcome[Result]:
     result: Result | None = None
     error: str | None = None
 
 
-def attempt(work: Callable[[Job], Result], job: Job) -> Outcome[Result]:
+def attempt[Job, Result](work: Callable[[Job], Result], job: Job) -> Outcome[Result]:
     try:
         return Outcome(work(job))
     except UsageError:
@@ -62,7 +59,7 @@ class Reply:
         return self.outcome
 
 
-def attempt_remotely(work: Callable[[Job], Result], job: Job) -> Reply:
+def attempt_remotely[Job, Result](work: Callable[[Job], Result], job: Job) -> Reply:
     log, kept = logging.getLogger("muslin"), BufferingHandler(capacity=1000)
     log.setLevel(logging.INFO)
     log.addHandler(kept)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from muslin import __version__
-from muslin.batch.attempt import Job, Reply, Result, attempt_remotely
+from muslin.batch.attempt import Reply, attempt_remotely
 from muslin.errors import UsageError, require_extra
 
 
@@ -68,7 +68,9 @@ def _check_reachable(address: str) -> None:
         socket.create_connection((place.hostname, place.port), timeout=10).close()
 
 
-def _attempt_on_node(work: Callable[[Job], Result], job: Job, folder: Path, version: str) -> Reply:
+def _attempt_on_node[Job, Result](
+    work: Callable[[Job], Result], job: Job, folder: Path, version: str
+) -> Reply:
     if version != __version__:
         return Reply(UsageError(f"a Ray node has Muslin {__version__}. Install {version} on every node."))
     if not folder.is_dir():

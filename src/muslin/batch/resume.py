@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from muslin.batch.attempt import Job, Outcome, Result
+from muslin.batch.attempt import Outcome
 from muslin.batch.run import run_batch
 from muslin.files import (
     DEFAULT_OUTPUT,
@@ -25,14 +25,14 @@ Line = dict[str, Any]
 _log = logging.getLogger(__name__)
 
 
-def run_resumable(
+def run_resumable[Job, Result](
     work: Callable[[Job], Result],
     jobs: Sequence[Job],
     sources: Sequence[object] | None = None,
     *,
     workers: int | None = None,
     ray: str | None = None,
-) -> Generator[Outcome[Result], None, None]:
+) -> Generator[Outcome[Result]]:
     """Stream each job's outcome as `run_batch` does. After a kill, the same call does only what is left.
 
     A result stands while the work, the job, each `Path` within them and each file written are unchanged.
@@ -64,7 +64,7 @@ def run_resumable(
         journal.finish()
 
 
-def _with_files_written(
+def _with_files_written[Job, Result](
     work: Callable[[Job], Result], task: tuple[Job, Path | None]
 ) -> tuple[Result, list[Path]]:
     job, source = task
@@ -89,7 +89,7 @@ def process_files(
     workers: int | None = None,
     ray: str | None = None,
     progress: Callable[[Iterable[Any], int], Iterable[Any]] = lambda items, total: items,
-) -> Generator[Line, None, None]:
+) -> Generator[Line]:
     """Call `work(source, target)` for each file, as the commands do, and stream a line for each result.
 
     `paths` are files, or folders to search for the suffixes in `reads`. Each target lies in the folder

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from contextlib import closing
 from typing import Any, Protocol
 
-from muslin.batch.attempt import Job, Outcome, Result, attempt
+from muslin.batch.attempt import Outcome, attempt
 from muslin.batch.cluster import Cluster
 from muslin.batch.processes import Processes
 from muslin.errors import UsageError
@@ -20,9 +20,9 @@ _WORTH_WORKERS_S = 3.0
 _AHEAD_PER_WORKER = 8
 
 
-def run_batch(
+def run_batch[Job, Result](
     work: Callable[[Job], Result], jobs: Sequence[Job], workers: int | None = None, ray: str | None = None
-) -> Generator[Outcome[Result], None, None]:
+) -> Generator[Outcome[Result]]:
     """Stream each job's outcome, from this process, from `workers` others, or from the Ray cluster at `ray`.
 
     `work` and the jobs must pickle, and a job may be done twice if its worker dies.
@@ -62,7 +62,9 @@ class _Pool(Protocol):
     def close(self) -> None: ...
 
 
-def _in_order(pool: _Pool, work: Callable[[Job], Result], jobs: Iterator[Job]) -> Iterator[Outcome[Result]]:
+def _in_order[Job, Result](
+    pool: _Pool, work: Callable[[Job], Result], jobs: Iterator[Job]
+) -> Iterator[Outcome[Result]]:
     ahead: deque[tuple[Job, Future[Any]]] = deque()
 
     def submit(job: Job) -> None:

@@ -66,7 +66,7 @@ def download_pictures(addresses: Sequence[str], folder: Path) -> Iterator[str | 
             pool.shutdown(cancel_futures=True)
 
 
-def _download(session: "requests.Session", folder: Path, address: str) -> str | None:
+def _download(session: requests.Session, folder: Path, address: str) -> str | None:
     import requests
     from urllib3.exceptions import HTTPError
 

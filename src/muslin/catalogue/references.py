@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import unquote
 
 from muslin.catalogue.download import download_path, download_pictures, is_address
@@ -20,7 +20,6 @@ _PICTURE_END = re.compile(rf"((?:{_SUFFIX})(?:\?[^\s,;|]*)?)\s*(?:[,;|\n]|\s(?=h
 _NEXT_ADDRESS = re.compile(r"[,;|\s]+(?=https?://)", re.IGNORECASE)
 
 Parts = tuple[str, ...]
-Item = TypeVar("Item")
 
 
 def split_pictures(cell: str, any_address: bool = False) -> list[str]:
@@ -125,7 +124,7 @@ def _parts(reference: str) -> Parts:
     return (*(part for part in path.parent.parts if part not in ("/", "..")), name) if name else ()
 
 
-def _by_ending(items: Iterable[tuple[Parts, Item]]) -> dict[Parts, list[Item]]:
+def _by_ending[Item](items: Iterable[tuple[Parts, Item]]) -> dict[Parts, list[Item]]:
     endings = defaultdict(list)
     for parts, item in items:
         for start in range(len(parts)):

@@ -129,5 +129,6 @@ def curate(
 def _aligned(grid: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
     return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in grid
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)])
+        for row in grid
     )

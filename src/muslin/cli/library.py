@@ -126,7 +126,7 @@ def _report_indexing(items: Iterable[object], total: int, as_json: bool) -> Iter
         yield item
 
 
-def _holdings(library: "Library") -> str:
+def _holdings(library: Library) -> str:
     summary = library.summary()
     if summary.products == summary.entries:
         return str(summary.entries)
@@ -192,7 +192,7 @@ def search(
 
 
 @cache
-def _open(folder: Path) -> "Library":
+def _open(folder: Path) -> Library:
     """Each process opens a library once, however many queries it is given."""
     from muslin.library import Library
 
@@ -229,7 +229,7 @@ def _entry_as_text(line: dict[str, Any]) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", "  ".join(parts))
 
 
-def _print_entries(entries: Iterable["Entry"], as_json: bool) -> None:
+def _print_entries(entries: Iterable[Entry], as_json: bool) -> None:
     for entry in entries:
         print(json.dumps(entry.as_line()) if as_json else _entry_as_text(entry.as_line()))
 
@@ -292,7 +292,7 @@ def remove(
     print(f"{folder}: {len(entries)} removed; it holds {_holdings(library)}.{way_back}", file=sys.stderr)
 
 
-def _tester(library: "Library", options: TesterOptions) -> Tester | None:
+def _tester(library: Library, options: TesterOptions) -> Tester | None:
     """The library's tester with what the options change, or None where they change nothing."""
     if not options.given:
         return None

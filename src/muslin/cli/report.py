@@ -5,14 +5,11 @@ import sys
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from typing import TypeVar
 
 import typer
 
-from muslin.batch import Job, Line, as_lines, run_resumable
+from muslin.batch import Line, as_lines, run_resumable
 from muslin.cli.wording import say, with_flags
-
-Item = TypeVar("Item")
 
 _LOG_EVERY_S = 30
 
@@ -35,7 +32,7 @@ def report(lines: Iterable[Line], as_json: bool, as_text: Callable[[Line], str] 
         raise typer.Exit(1)
 
 
-def run_and_report(
+def run_and_report[Job](
     work: Callable[[Job], Line | list[Line]],
     jobs: Sequence[Job],
     names: Sequence[object],
@@ -70,7 +67,7 @@ def print_line(line: Line, as_json: bool, as_text: Callable[[Line], str]) -> Non
         print(as_text(line), flush=True)
 
 
-def with_progress(items: Iterable[Item], total: int) -> Iterator[Item]:
+def with_progress[Item](items: Iterable[Item], total: int) -> Iterator[Item]:
     """The same items, with progress on standard error: a bar in a terminal, a line now and then in a log."""
     if total < 2 or not sys.stderr.isatty():
         said = time.monotonic()

@@ -73,7 +73,7 @@ def calibrate(
         run_and_report(work, [folder], [folder], as_json=as_json, as_text=_describe_rig)
 
 
-def _print_target(target: "Target", path: Path) -> None:
+def _print_target(target: Target, path: Path) -> None:
     from muslin.drape.scan.printing import target_pdf
 
     if path.suffix.lower() != ".pdf":
@@ -82,7 +82,7 @@ def _print_target(target: "Target", path: Path) -> None:
     print(f"Wrote {path}. Print it at actual size, and measure the squares.", file=sys.stderr)
 
 
-def _calibrate(folder: Path, target: "Target", depth_unit: str | None, path: Path) -> Line:
+def _calibrate(folder: Path, target: Target, depth_unit: str | None, path: Path) -> Line:
     from muslin.drape.scan import calibrate
 
     rig = calibrate(folder, (target.columns, target.rows), target.square_mm, depth_unit, target.thickness_mm)
@@ -152,7 +152,7 @@ def scan(
     )
 
 
-def _find_drapes(path: Path, rig: "Rig | None", output: Path) -> list[tuple["Shot | Path", Input]]:
+def _find_drapes(path: Path, rig: Rig | None, output: Path) -> list[tuple[Shot | Path, Input]]:
     from muslin.drape.scan.folder import CLOUD_SUFFIXES, find_shots
     from muslin.drape.scan.scanning import NEEDS_RIG
 
@@ -172,8 +172,8 @@ def _find_drapes(path: Path, rig: "Rig | None", output: Path) -> list[tuple["Sho
 
 
 def _scan(
-    job: tuple["Shot | Path", Path],
-    rig: "Rig | None",
+    job: tuple[Shot | Path, Path],
+    rig: Rig | None,
     depth_unit: str | None,
     unit: str | None,
     up: str | None,
@@ -241,8 +241,8 @@ def virtual_rig(
 
 def _try_drape(
     job: tuple[Path, Path, int],
-    virtual: "VirtualRig",
-    rig: "Rig",
+    virtual: VirtualRig,
+    rig: Rig,
     tester: Tester,
     unit: str | None,
     up: str | None,

@@ -103,7 +103,7 @@ def _fabric(
     weight: float | None,
     shear: float | None,
     stretch: float | None,
-) -> "Fabric":
+) -> Fabric:
     from muslin.drape.simulate import Fabric, bending_length_mm
 
     if lengths is not None and rigidities is not None:
@@ -133,7 +133,7 @@ def _directions(option: str, text: str) -> list[float]:
         ) from None
 
 
-def _simulate_one(fabric: "Fabric", tester: Tester, job: tuple[int, Path]) -> Line:
+def _simulate_one(fabric: Fabric, tester: Tester, job: tuple[int, Path]) -> Line:
     from muslin.drape.mesh import write_mesh
     from muslin.drape.simulate import simulate
 

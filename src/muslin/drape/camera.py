@@ -41,11 +41,11 @@ class Lens:
         """fx, fy, cx, cy and all eight distortion terms."""
         return np.array([self.fx, self.fy, self.cx, self.cy, *self.distortion, 0, 0, 0][:LENS_NUMBERS])
 
-    def with_numbers(self, numbers: np.ndarray) -> "Lens":
+    def with_numbers(self, numbers: np.ndarray) -> Lens:
         fx, fy, cx, cy, *distortion = map(float, numbers)
         return Lens(self.width, self.height, fx, fy, cx, cy, tuple(distortion[: len(self.distortion)]))
 
-    def resized(self, size: Size) -> "Lens":
+    def resized(self, size: Size) -> Lens:
         """The same field of view on another grid of pixels."""
         x, y = size[0] / self.width, size[1] / self.height
         cx, cy = (self.cx + 0.5) * x - 0.5, (self.cy + 0.5) * y - 0.5

@@ -68,7 +68,7 @@ def measure_files(
     ray: str | None = None,
     progress: Progress = no_progress,
     on_tables: Callable[[Path, list[Line]], None] = lambda table, fabrics: None,
-) -> Generator[Line, None, None]:
+) -> Generator[Line]:
     """Measure files and folders as the command does: stream a line for each, then write the two tables.
 
     `output` is a folder, a .csv file, or a picture file for one annotated drape. `references` are pictures to
@@ -147,7 +147,7 @@ def fill_files(
     workers: int | None = None,
     ray: str | None = None,
     progress: Progress = no_progress,
-) -> Generator[Line, None, None]:
+) -> Generator[Line]:
     """Fill files and folders as the command does. `mesh` adds the 3D drape: "ply", "obj", "stl" or "glb"."""
     endings = [f".{mesh}"] if mesh else []
     inputs = find_captures(paths, references, Path(output), PICTURE_SUFFIXES)

@@ -81,7 +81,7 @@ class DataSet:
 class _Drape:
     mesh: Path
     fabric: str
-    source: "Path | Fabric"
+    source: Path | Fabric
     seed: int = 0
 
 
@@ -163,7 +163,7 @@ def read_dataset(folder: Path | str) -> DataSet:
     return DataSet(folder, tester, (width, height), pairs, "meshes" not in settings)
 
 
-def _fabrics(design: Design) -> dict[str, "Fabric"]:
+def _fabrics(design: Design) -> dict[str, Fabric]:
     """Fabrics from limp to stiff, one from each equal slice of the range."""
     from muslin.drape.simulate import random_fabric
 
@@ -175,7 +175,7 @@ def _fabrics(design: Design) -> dict[str, "Fabric"]:
     }
 
 
-def _simulated(fabrics: dict[str, "Fabric"], design: Design) -> list[_Drape]:
+def _simulated(fabrics: dict[str, Fabric], design: Design) -> list[_Drape]:
     # Every fabric's first drape comes before any second one, so that a larger set starts with the smaller.
     seeds = np.random.default_rng([design.seed, 1]).integers(2**40, size=(design.drapes, len(fabrics)))
     return [
@@ -284,7 +284,7 @@ def _read_settings(folder: Path) -> dict:
     try:
         settings = json.loads((folder / SETTINGS_FILE).read_bytes())
         later = settings["format_version"] > FORMAT_VERSION
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         raise UsageError(
             f"{folder}: this is not a folder that muslin dataset made. Check the path."
         ) from None
@@ -320,7 +320,7 @@ def _make(
     return True
 
 
-def _simulate(fabric: "Fabric", tester: Tester, seed: int) -> Mesh:
+def _simulate(fabric: Fabric, tester: Tester, seed: int) -> Mesh:
     from muslin.drape.simulate import simulate
 
     for attempt in range(_SEEDS_TRIED - 1):

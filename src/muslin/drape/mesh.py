@@ -36,7 +36,7 @@ class Mesh:
     vertices: np.ndarray
     faces: np.ndarray
 
-    def turned(self, radians: float) -> "Mesh":
+    def turned(self, radians: float) -> Mesh:
         """The same drape turned anticlockwise about the disk's axis."""
         cos, sin = np.cos(radians), np.sin(radians)
         return Mesh(self.vertices @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]), self.faces)

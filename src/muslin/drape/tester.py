@@ -59,12 +59,12 @@ class Tester:
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, tuple(value))
 
-    def at_scale(self, mm_per_pixel: float | None) -> "Tester":
+    def at_scale(self, mm_per_pixel: float | None) -> Tester:
         """The same diameters with no camera, for top views at that scale."""
         return Tester(self.specimen_mm, self.disk_mm, mm_per_pixel)
 
     @classmethod
-    def named(cls, name: str, mm_per_pixel: float | None = None) -> "Tester":
+    def named(cls, name: str, mm_per_pixel: float | None = None) -> Tester:
         """One of NAMED_TESTERS, by its name or by its diameters, as in "240/120"."""
         for known, (specimen_mm, disk_mm) in NAMED_TESTERS.items():
             if name.strip().lower() in (known, f"{specimen_mm:g}/{disk_mm:g}"):
@@ -102,8 +102,8 @@ def make_tester(
     disk: float | None = None,
     mm_per_pixel: float | None = None,
     name: str | None = None,
-    disk_picture: "PictureSource | None" = None,
-    specimen_picture: "PictureSource | None" = None,
+    disk_picture: PictureSource | None = None,
+    specimen_picture: PictureSource | None = None,
     camera_distance: float | None = None,
     *,
     default: Tester = CUSICK,

@@ -46,7 +46,7 @@ class Describer:
     """For garments: "siglip", "built-in", or the path of a model."""
 
     @classmethod
-    def of(cls, kind: Kind, choice: str = "") -> "Describer":
+    def of(cls, kind: Kind, choice: str = "") -> Describer:
         if kind == "garments":
             from muslin.garment.describe import load_descriptor
 
@@ -56,7 +56,7 @@ class Describer:
         return cls(kind, DESCRIPTOR)
 
     @property
-    def garments(self) -> "Descriptor":
+    def garments(self) -> Descriptor:
         from muslin.garment.describe import load_descriptor
 
         return load_descriptor(self.choice)
@@ -155,5 +155,5 @@ def read_tester(text: str | None) -> Tester | None:
             return tester
         width, height = tester.picture_size
         return replace(tester, picture_size=(int(width), int(height)))
-    except (ValueError, TypeError, UsageError):
+    except ValueError, TypeError, UsageError:
         raise Damaged("its tester makes no sense") from None

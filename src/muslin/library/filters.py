@@ -30,10 +30,10 @@ class Filter:
     test: str = "1"
     values: tuple[object, ...] = ()
 
-    def __and__(self, other: "Filter") -> "Filter":
+    def __and__(self, other: Filter) -> Filter:
         return Filter(f"{self.test} AND {other.test}", self.values + other.values)
 
-    def __or__(self, other: "Filter") -> "Filter":
+    def __or__(self, other: Filter) -> Filter:
         return Filter(f"({self.test} OR {other.test})", self.values + other.values)
 
     def select(self, db: sqlite3.Connection, columns: str, rest: str = "") -> sqlite3.Cursor:

@@ -28,7 +28,7 @@ _ABANDONED_S = 3600
 _RECORD = re.compile(r"([0-9a-f]{16}) (\d{1,10}) (\d{1,18})")
 
 
-def open_index(db: sqlite3.Connection, folder: Path) -> tuple["IvfIndex | None", int]:
+def open_index(db: sqlite3.Connection, folder: Path) -> tuple[IvfIndex | None, int]:
     """The index, if there is a sound one and faiss to read it, and the id of the last vector in it."""
     if record := _RECORD.fullmatch(fact(db, "index") or ""):
         with suppress(ImportError):

@@ -10,7 +10,6 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from muslin.batch import Outcome, run_batch
 from muslin.drape.tester import CUSICK, Tester
@@ -25,7 +24,6 @@ from muslin.library.sources import Source
 from muslin.library.store import Damaged, Store, fact, listed, pack, read_vectors, set_fact
 from muslin.pictures import PictureSource, read_native
 
-Item = TypeVar("Item")
 _BySize = dict[str, dict[bytes, Tester | None]]
 
 FROM_PREVIEW = "preview"
@@ -90,7 +88,7 @@ class Update:
         self._store, self._describer, self._sources, self._tester = store, describer, sources, tester
         self._named_paths = {source.path for source in sources}
 
-    def run(self, workers: int | None, ray: str | None) -> Generator[Indexed, None, None]:
+    def run(self, workers: int | None, ray: str | None) -> Generator[Indexed]:
         """A result comes only once it is safely stored."""
         jobs = self._plan()
         due = [job for job in jobs if not job.is_current]
@@ -242,7 +240,7 @@ def _settle_name(db: sqlite3.Connection, entries: list[int], source: Source) -> 
     return source.name, True
 
 
-def in_groups(items: Iterable[Item]) -> Iterator[list[Item]]:
+def in_groups[Item](items: Iterable[Item]) -> Iterator[list[Item]]:
     """What arrives in about half a second: few enough to lose to a kill, and enough to pay for a commit."""
     group, started = [], time.monotonic()
     for item in items:

@@ -57,12 +57,12 @@ class IvfIndex:
         return zlib.crc32(content)
 
     @classmethod
-    def open(cls, path: Path, checksum: int) -> "IvfIndex | None":
+    def open(cls, path: Path, checksum: int) -> IvfIndex | None:
         """The index, or None where it is missing or damaged: it can always be built again."""
         try:
             content = np.fromfile(path, np.uint8)
             index = faiss.deserialize_index(content) if zlib.crc32(content.data) == checksum else None
-        except (OSError, RuntimeError):
+        except OSError, RuntimeError:
             return None
         return cls(index) if isinstance(index, faiss.IndexIVFPQFastScan) else None
 

@@ -45,7 +45,7 @@ def settle(db: sqlite3.Connection, folder: Path) -> None:
 
 def parts_in_common(one: Sequence[object], other: Sequence[object]) -> int:
     """How many parts two paths begin with alike."""
-    return sum(takewhile(bool, map(operator.eq, one, other)))
+    return sum(takewhile(bool, map(operator.eq, one, other, strict=False)))
 
 
 def _home(folder: Path) -> str:

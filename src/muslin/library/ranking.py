@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,12 +24,11 @@ _SPARE_CANDIDATES = 3
 # At this score a fabric explains a drape as well as an unknown one would.
 _LIKE_IT = 0.5
 
-Admitted = TypeVar("Admitted")
 Ranked = list[tuple[int, float, bool | None]]
 """Entries, best first, with their scores and whether they are close."""
 
 
-class _Ranker(Generic[Admitted]):
+class _Ranker[Admitted]:
     """Remembers what the latest filters admit."""
 
     def __init__(self) -> None:
@@ -52,7 +51,7 @@ class _Ranker(Generic[Admitted]):
 class Garments(_Ranker[tuple[np.ndarray, np.ndarray | None]]):
     """Vectors that the approximate index holds are found through it, and all others by a scan."""
 
-    def __init__(self, db: sqlite3.Connection, folder: Path, descriptor: "Descriptor") -> None:
+    def __init__(self, db: sqlite3.Connection, folder: Path, descriptor: Descriptor) -> None:
         super().__init__()
         self._descriptor = descriptor
         self._index, indexed = open_index(db, folder)

@@ -98,7 +98,7 @@ def put_back(db: sqlite3.Connection, describe: FromPreview) -> list[int]:
     ):
         try:
             entries.append(_restore(db, json.loads(record), path, digest, preview, vector, describe))
-        except (ValueError, KeyError, TypeError, sqlite3.ProgrammingError):
+        except ValueError, KeyError, TypeError, sqlite3.ProgrammingError:
             raise Damaged("what it keeps of removed entries makes no sense") from None
     db.execute(f"DELETE {latest}")
     return entries

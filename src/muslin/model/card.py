@@ -36,7 +36,7 @@ class Card:
         return json.dumps(asdict(self), sort_keys=True)
 
     @classmethod
-    def from_json(cls, text: str) -> "Card":
+    def from_json(cls, text: str) -> Card:
         try:
             fields = json.loads(text)
             if fields["format_version"] > FORMAT_VERSION:
@@ -44,5 +44,5 @@ class Card:
                     f"its card has format {fields['format_version']}, from a later Muslin. Upgrade."
                 )
             return cls(**{**fields, "data": tuple(Source(**source) for source in fields["data"])})
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise UsageError("it has no Muslin card. Make one with muslin train or muslin convert.") from None

@@ -33,7 +33,7 @@ class Conventions:
     """Whether a last input plane marks the boundaries of an instance map."""
 
     @classmethod
-    def of(cls, model: Model) -> "Conventions":
+    def of(cls, model: Model) -> Conventions:
         try:
             found = cls(**model.card.conventions)
             width, height = found.size or (1, 1)
@@ -41,7 +41,7 @@ class Conventions:
             known = found.input in (*CHANNELS, "labels") and found.bits in (None, 8, 16)
             if known and all(count in range(1, 8193) for count in counts):
                 return found
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             pass
         raise UsageError(f"{model.path}: its card is damaged. Export or convert the model again.")
 

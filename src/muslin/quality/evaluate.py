@@ -211,7 +211,7 @@ def _learned_scores(
 
 
 @lru_cache(maxsize=1)
-def _perceptual_metrics(names: tuple[str, ...], vgg: str | Path) -> "PerceptualMetrics":
+def _perceptual_metrics(names: tuple[str, ...], vgg: str | Path) -> PerceptualMetrics:
     require_extra("train", "torch", "torchmetrics", "safetensors")
     from muslin.quality.learned import PerceptualMetrics
 

@@ -57,7 +57,7 @@ class Loop:
                 )
         try:
             self.learner.restore(saved["learner"])
-        except (RuntimeError, KeyError, ValueError):
+        except RuntimeError, KeyError, ValueError:
             raise UsageError(
                 f"{self.folder.path}: the run there has other networks. Name another folder with `output`."
             ) from None

@@ -103,7 +103,7 @@ class Perceptual:
 
     def __call__(self, vgg: nn.Module, fake: Tensor, target: Tensor) -> Tensor:
         fake_maps, target_maps = (vgg(_as_rgb(pictures)) for pictures in (fake, target))
-        return torch.stack(list(map(_l1, fake_maps, target_maps))).sum()
+        return torch.stack([_l1(*pair) for pair in zip(fake_maps, target_maps, strict=True)]).sum()
 
 
 Loss = Adversarial | FeatureMatching | Content | Perceptual

@@ -7,13 +7,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_type_hints
+from typing import Any, Literal, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
 from muslin.errors import UsageError
-
-Part = TypeVar("Part")
 
 
 def settings(part: Any, prefix: str = "") -> dict[str, Any]:
@@ -38,7 +36,7 @@ def part_settings(part: Any, name: str) -> dict[str, Any]:
     return {f"{name}.kind": _kind(type(part)), **settings(part, name + ".")}
 
 
-def override(recipe: Part, changes: Mapping[str, Any]) -> Part:
+def override[Part](recipe: Part, changes: Mapping[str, Any]) -> Part:
     """A copy with these values. Tables may be nested or dotted, and a value may be text as typed."""
     # A part's kind comes first, since choosing it resets the part's fields.
     for name, value in sorted(_dotted(changes), key=lambda change: not change[0].endswith(".kind")):

@@ -7,7 +7,7 @@ another temporary file. Only the middle step counts towards the queue.
 import asyncio
 from collections.abc import Awaitable, Sequence
 from tempfile import SpooledTemporaryFile
-from typing import IO, TypeVar
+from typing import IO
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
@@ -27,8 +27,6 @@ STALLED_S = 30
 
 _CHUNK_BYTES = 2**18
 
-T = TypeVar("T")
-
 
 class Transfers:
     """The uploads and downloads that wait for their client. One too many ends the longest silent."""
@@ -36,7 +34,7 @@ class Transfers:
     def __init__(self) -> None:
         self._waiting: list[asyncio.Timeout] = []
 
-    async def wait(self, step: Awaitable[T]) -> T:
+    async def wait[T](self, step: Awaitable[T]) -> T:
         """Await one chunk, or raise TimeoutError."""
         async with asyncio.timeout(STALLED_S) as timeout:
             self._waiting.append(timeout)

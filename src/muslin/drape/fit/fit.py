@@ -156,7 +156,7 @@ def fit_files(
     references: Paths = (),
     workers: int | None = None,
     progress: Progress = no_progress,
-) -> Generator[Line, None, None]:
+) -> Generator[Line]:
     """Fit each fabric's folder as the command does, with a line and a picture.
 
     A capture that fails gets a line of its own, and the fit goes on without it.

@@ -30,6 +30,6 @@ def _number(exif: Mapping[int, Any], tag: int) -> float:
     """0 where the tag is missing or is no number above 0, as cameras write for "unknown"."""
     try:
         value = float(exif.get(tag, 0))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return 0.0
     return value if 0 < value < math.inf else 0.0

@@ -34,7 +34,7 @@ class Camera:
     """4x4, from the camera's frame to the disk's."""
 
     @classmethod
-    def facing(cls, lens: Lens, centre_mm: np.ndarray, up: np.ndarray) -> "Camera":
+    def facing(cls, lens: Lens, centre_mm: np.ndarray, up: np.ndarray) -> Camera:
         """From the disk's centre and its axis, both in the camera's frame."""
         return cls(lens, np.linalg.inv(frame_along(up, np.array([1.0, 0, 0]), centre_mm)))
 

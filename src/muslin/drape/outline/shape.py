@@ -58,7 +58,7 @@ class Shape:
     def is_wavy(self) -> bool:
         return not (self.is_circle or self.is_rectangle)
 
-    def resized(self, old: tuple[int, ...], new: tuple[int, ...]) -> "Shape":
+    def resized(self, old: tuple[int, ...], new: tuple[int, ...]) -> Shape:
         """In the same picture at another size. Sizes are arrays' shapes."""
         return replace(self, outline=(self.outline + 0.5) * np.divide(new[1::-1], old[1::-1]) - 0.5)
 

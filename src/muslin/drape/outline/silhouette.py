@@ -63,7 +63,7 @@ class Silhouette:
     doubts: tuple[str, ...] = ()
 
     @classmethod
-    def from_outline(cls, outline_mm: np.ndarray, tester: Tester = CUSICK) -> "Silhouette":
+    def from_outline(cls, outline_mm: np.ndarray, tester: Tester = CUSICK) -> Silhouette:
         """From points about the disk's centre with y up, placed in the middle of a square picture."""
         scale = tester.mm_per_pixel or tester.specimen_mm / 512
         side = int(np.ceil(1.1 * max(tester.specimen_mm, 2 * np.abs(outline_mm).max()) / scale))
@@ -71,7 +71,7 @@ class Silhouette:
         return cls((side, side), outline_mm * _Y_UP / scale + middle, (middle, middle), scale, True, tester)
 
     @classmethod
-    def from_radii(cls, radii_mm: np.ndarray, tester: Tester = CUSICK) -> "Silhouette":
+    def from_radii(cls, radii_mm: np.ndarray, tester: Tester = CUSICK) -> Silhouette:
         return cls.from_outline(polygon.from_radii(np.asarray(radii_mm, float)), tester)
 
     @property

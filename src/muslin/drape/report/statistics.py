@@ -25,7 +25,7 @@ class Mean:
     """Half the width of Student's 95% interval."""
 
     @classmethod
-    def of(cls, values: Sequence[float]) -> "Mean":
+    def of(cls, values: Sequence[float]) -> Mean:
         if len(values) == 1:
             return cls(1, values[0], None, None)
         sd = float(np.std(values, ddof=1))

@@ -19,7 +19,7 @@ def parse_depth_unit(unit: str | float | None) -> float | None:
     number = text.rstrip("cm ")
     try:
         unit_mm = float(number or 1) * UNITS_MM[text[len(number) :].strip() or "mm"]
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         unit_mm = 0
     if not 0 < unit_mm < np.inf:
         raise UsageError(f"`depth_unit={unit}`: give the size of one depth step, such as mm, m or 0.1mm.")

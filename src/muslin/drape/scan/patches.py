@@ -23,14 +23,14 @@ class Patches:
     def __len__(self) -> int:
         return len(self.counts)
 
-    def moved(self, pose: np.ndarray) -> "Patches":
+    def moved(self, pose: np.ndarray) -> Patches:
         return Patches(moved(self.centres, pose), self.normals @ pose[:3, :3].T, self.counts)
 
-    def part(self, which: np.ndarray | slice) -> "Patches":
+    def part(self, which: np.ndarray | slice) -> Patches:
         return Patches(self.centres[which], self.normals[which], self.counts[which])
 
     @staticmethod
-    def joined(parts: Sequence["Patches"]) -> "Patches":
+    def joined(parts: Sequence[Patches]) -> Patches:
         return Patches(
             *map(np.concatenate, zip(*((p.centres, p.normals, p.counts) for p in parts), strict=True))
         )

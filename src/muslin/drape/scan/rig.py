@@ -64,7 +64,7 @@ class Rig:
         write_bytes(Path(path), f"{text}\n".encode())
 
     @staticmethod
-    def load(path: str | os.PathLike[str]) -> "Rig":
+    def load(path: str | os.PathLike[str]) -> Rig:
         try:
             with Path(path).open("rb") as file:
                 stored = json.loads(file.read(_MAX_BYTES))
@@ -82,7 +82,7 @@ class Rig:
             return Rig(cameras, unit_mm)
         except OSError as error:
             raise MuslinError(f"the rig file cannot be opened ({error.strerror}). Check the path.") from None
-        except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
+        except ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError:
             raise MuslinError("this is not a sound rig file. Calibrate again to write one.") from None
 
 

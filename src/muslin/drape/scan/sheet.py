@@ -30,7 +30,7 @@ class Sheet:
     normals: np.ndarray
 
     @staticmethod
-    def of(rings: np.ndarray) -> "Sheet":
+    def of(rings: np.ndarray) -> Sheet:
         outward = unit(np.gradient(rings, axis=0))
         normals = unit(np.cross(outward, np.roll(rings, -1, axis=1) - np.roll(rings, 1, axis=1)))
         return Sheet(rings.reshape(-1, 3), outward.reshape(-1, 3), normals.reshape(-1, 3))

@@ -25,18 +25,18 @@ class View:
     camera: np.ndarray | None = None
     """The pose of the camera that saw them, where that is known."""
 
-    def moved(self, pose: np.ndarray) -> "View":
+    def moved(self, pose: np.ndarray) -> View:
         points = moved(self.points, pose.astype(self.points.dtype))
         return View(points, None if self.camera is None else pose @ self.camera)
 
-    def part(self, which: np.ndarray | slice) -> "View":
+    def part(self, which: np.ndarray | slice) -> View:
         return View(self.points[which], self.camera)
 
     def sight_lines(self, points: np.ndarray) -> np.ndarray:
         """Unit vectors from those points to the camera; zeros where it is not known."""
         return np.zeros_like(points) if self.camera is None else unit(self.camera[:3, 3] - points)
 
-    def at_most(self, count: int) -> "View":
+    def at_most(self, count: int) -> View:
         """Points picked at random: a stride would leave whole columns of a depth picture out."""
         if len(self.points) <= count:
             return self

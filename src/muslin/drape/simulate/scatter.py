@@ -25,7 +25,7 @@ class Scatter:
     """The log of the load. It stands in for uneven weave and curl, which make one side hang lower."""
 
     @classmethod
-    def drawn(cls, seed: int, bending_mm: float, disk_radius_mm: float, overhang_mm: float) -> "Scatter":
+    def drawn(cls, seed: int, bending_mm: float, disk_radius_mm: float, overhang_mm: float) -> Scatter:
         rng = np.random.default_rng(seed)
 
         def wave(order: float, spread: float) -> np.ndarray:

@@ -111,7 +111,7 @@ class Sheet:
         """The cloth at a grid of places: len(across) x len(outwards) x 3."""
         return _mixed(points, self.across.basis(across), self.outwards.basis(outwards))
 
-    def fitted(self, other: "Sheet", points: np.ndarray) -> np.ndarray:
+    def fitted(self, other: Sheet, points: np.ndarray) -> np.ndarray:
         """This sheet's control points for the shape that another sheet has."""
         across, outwards = self.across.anchors % 1, self.outwards.anchors
         moved = other.surface(points - other.flat_mm, across, outwards)

@@ -35,7 +35,7 @@ class View:
         tilt_deg: float = 0,
         azimuth_deg: float = 0,
         at_mm: tuple[float, float] = (0, 0),
-    ) -> "View":
+    ) -> View:
         """From that distance and direction of the disk's centre, looking at a point of the disk's plane."""
         tilt, azimuth = np.radians([tilt_deg, azimuth_deg])
         towards = np.array([np.sin(tilt) * np.cos(azimuth), np.sin(tilt) * np.sin(azimuth), np.cos(tilt)])

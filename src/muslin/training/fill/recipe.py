@@ -48,7 +48,7 @@ class FillRecipe(Recipe):
     inherited: tuple[Source, ...] = ()
     """What the model that is fine-tuned had learned from."""
 
-    def continuing(self, card: Card) -> "FillRecipe":
+    def continuing(self, card: Card) -> FillRecipe:
         if card.task != "fill":
             raise UsageError(f"{self.start}: this is a {card.task} model. Start from a fill model.")
         # Unless told otherwise, fine-tune briefly and gently: a laboratory has few meshes.

@@ -72,5 +72,5 @@ def summary(lines: Annotated[list[dict[str, Any]], Body(max_length=1000)]) -> di
     """Each indicator's mean and standard deviation, over a JSON list of what measure answered."""
     try:
         return summarise(lines)
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise UsageError("these are not measurements. Send a list of measure's answers, unchanged.") from None

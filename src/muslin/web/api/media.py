@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import File, Response, UploadFile
 from fastapi.exceptions import RequestValidationError
@@ -24,8 +24,6 @@ AS_FORMAT_ASKS: dict[int | str, dict[str, Any]] = {
 
 _SIGNATURES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"%PDF": "application/pdf"}
 
-T = TypeVar("T")
-
 
 def data_url(content: bytes) -> str:
     return f"data:{_media_type(content)};base64,{base64.b64encode(content).decode()}"
@@ -35,7 +33,7 @@ def as_file(content: bytes, headers: dict[str, str] | None = None) -> Response:
     return Response(content, headers=headers, media_type=_media_type(content))
 
 
-def each(uploads: list[UploadFile], call: Callable[[bytes], T]) -> Iterable[T]:
+def each[T](uploads: list[UploadFile], call: Callable[[bytes], T]) -> Iterable[T]:
     """The call's result for each upload. Where there are several, an error names its file."""
     for upload in uploads:
         with naming(upload.filename or "a picture") if len(uploads) > 1 else nullcontext():
