@@ -29,7 +29,7 @@ def catalogue_mask(picture: np.ndarray, page: np.ndarray) -> np.ndarray:
     rim = cv2.erode(_largest_shape(cv2.morphologyEx(differs, cv2.MORPH_CLOSE, window)), window) == 0
     edge = cv2.dilate(step * cv2.dilate(rim.view(np.uint8), window), window, iterations=2)
     faint = cv2.morphologyEx(differs & (edge < 25), cv2.MORPH_CLOSE, window)
-    mask = _largest_shape((differs & (step > 0.15 * edge)) | faint)
+    mask = _largest_shape((differs & (step > 0.15 * edge)) | (faint > 0))
     differs = (step > 1.5 + 0.15 * cv2.dilate(step, window)).astype(np.uint8)
     # A hole of the page's colour is a white print, unless it is a tall slit, as between sleeve and body.
     _, holes, boxes, _ = cv2.connectedComponentsWithStats(mask & (1 - differs))

@@ -103,7 +103,8 @@ class Garments(_Ranker[tuple[np.ndarray, np.ndarray | None]]):
         query = (
             f"SELECT entry, id FROM vectors WHERE entry IN (SELECT id FROM {where.ROWS} WHERE {where.test})"
         )
-        entries, ids = np.fromiter(db.execute(query, where.values), np.dtype((np.int64, 2))).T
+        rows: np.ndarray = np.fromiter(db.execute(query, where.values), np.dtype((np.int64, 2)))
+        entries, ids = rows.T
         return np.isin(self._entries, entries), self._index.bitmap(ids) if self._index else None
 
 

@@ -77,7 +77,7 @@ def in_processes(examples: Callable[[int], Iterable[Example]], steps: range, for
     for answer in DataLoader(
         steps,  # type: ignore[arg-type]
         batch_size=None,
-        collate_fn=made,
+        collate_fn=made,  # type: ignore[arg-type]
         num_workers=forks,
         worker_init_fn=one_thread,
         multiprocessing_context="fork",

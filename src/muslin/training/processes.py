@@ -22,7 +22,7 @@ def join_processes() -> PartialState:
     processes = PartialState(cpu=not torch.accelerator.is_available())
     if distributed.is_initialized() and not joined_before:
         # Left to the interpreter's shutdown, the group's threads can abort the process.
-        atexit.register(lambda: distributed.is_initialized() and distributed.destroy_process_group())
+        atexit.register(lambda: distributed.destroy_process_group() if distributed.is_initialized() else None)
     return processes
 
 

@@ -77,7 +77,7 @@ class Task(ABC):
 
 
 def as_tensor(values: np.ndarray) -> Tensor:
-    return torch.from_numpy(np.require(values, requirements="CW"))
+    return torch.from_numpy(np.require(values, requirements=("C", "W")))
 
 
 def stacked(samples: Sequence[Example]) -> Example:

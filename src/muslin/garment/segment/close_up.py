@@ -105,7 +105,7 @@ def _with_garment(
     doubted = probability > 0.1
     areas = boxes[:, cv2.CC_STAT_AREA]
     printed = (areas < _LARGEST_PRINT * mask.sum()) & (
-        np.bincount(holes[doubted], minlength=len(areas)) > 0.7 * areas
+        np.bincount(holes[doubted].astype(int), minlength=len(areas)) > 0.7 * areas
     )
     regions = np.where(mask | printed[holes], np.uint8(Region.GARMENT), others)
     regions[~window.covered(garment.figure.photo.shape[1::-1])] = Region.OFF_PHOTO

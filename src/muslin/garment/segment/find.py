@@ -127,7 +127,7 @@ class Garment:
     def _ends_on_a_page(self) -> bool:
         """Whether the whole figure stops at one row, as it does where a photo is set in a web page."""
         widths = np.count_nonzero(self.figure.layers, axis=1)
-        last = np.flatnonzero(widths).max(initial=0)
+        last = int(np.flatnonzero(widths).max(initial=0))
         return self.worn and bool((self.probability[max(last - 2, 0)] > 0.5).sum() > 0.3 * widths.max())
 
     @property

@@ -131,6 +131,6 @@ def _main_figure(found: Segmentation, grown: bool = False) -> np.ndarray:
     layers = found.layers
     joined = cv2.dilate(layers, np.ones((len(layers) // 30 | 1,) * 2, np.uint8))
     count, figures, _, centres = cv2.connectedComponentsWithStats(joined)
-    worn = np.bincount(figures[layers >= Layer.UPPER], minlength=count)
+    worn = np.bincount(figures[layers >= Layer.UPPER].astype(int), minlength=count)
     score = worn * (1 - abs(np.nan_to_num(centres[:, 0]) / layers.shape[1] - 0.5))
     return (figures == score.argmax()) & (grown | (layers > 0))

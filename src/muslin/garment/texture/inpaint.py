@@ -59,11 +59,10 @@ def _copied(picture: np.ndarray, shifts: np.ndarray, flipped: np.ndarray) -> np.
     cell = width / shifts.shape[1]
     # Shifts that change gradually, as along a stripe, are interpolated. One that jumps begins another patch.
     steps = cv2.morphologyEx(shifts, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    gradual = (cv2.magnitude(*cv2.split(steps)) < _JUMP).view(np.uint8)
     smooth = cv2.resize(shifts * cell, (width, height))
     shifts, flipped, gradual = (
         cv2.resize(layer, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
-        for layer in (shifts * cell, flipped, gradual)
+        for layer in (shifts * cell, flipped, (cv2.magnitude(*cv2.split(steps)) < _JUMP).view(np.uint8))
     )
     cv2.copyTo(smooth, gradual, shifts)
     shifts[..., 0] = shifts[..., 0] + flipped * np.arange(width - 1, -width, -2, dtype=np.float32)

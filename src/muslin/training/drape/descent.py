@@ -55,7 +55,7 @@ def train(
     network: nn.Module, loss: Callable[[nn.Module, Tensor], Tensor], data: Tensor, recipe: Recipe, state: Path
 ) -> None:
     """Muon for the hidden layers and Adam for the rest. It carries on from the file `state`."""
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)
     hidden = [weight for weight in network.parameters() if weight.ndim > 1][:-1]
     rest = [weight for weight in network.parameters() if all(weight is not one for one in hidden)]
     optimizers = (Muon(hidden, {"lr": 0.0}), torch.optim.Adam(rest, fused=True))

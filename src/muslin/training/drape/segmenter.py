@@ -106,7 +106,7 @@ def example(drapes: Sequence[Drape], textures: Sequence[np.ndarray], seed: int) 
         warp_deg=rng.uniform(0, 360),
         bare=bare,
         hard_shadow=rng.random() < 0.45,
-        least_contrast=rng.choice([0.04, 0.1]),
+        least_contrast=float(rng.choice([0.04, 0.1])),
         shrunk=rng.random() < 0.8,
     )
     return np.dstack([photo, np.rint(masks * 255).astype(np.uint8)])

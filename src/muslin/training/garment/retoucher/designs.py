@@ -99,7 +99,7 @@ def made_up(cut: Cut, swatches: list[np.ndarray], rng: Random) -> Design:
     for _ in range(rng.poisson(0.9)):
         picture = inked(_trim(cut, distances, rng))
     for _ in range(rng.poisson(1)):
-        tone = cv2.convertScaleAbs(picture, alpha=rng.choice([0.6, 0.8, 0.9, 1.15]))
+        tone = cv2.convertScaleAbs(picture, alpha=float(rng.choice([0.6, 0.8, 0.9, 1.15])))
         picture = blend(picture, tone, _trim(cut, distances, rng, seam=rng.random() < 0.6))
     if rng.random() < 0.25:
         picture = inked((ACROSS + wander < rng.uniform(0.8, 3)) & (rng.uniform(70, 500) > DOWN))
@@ -117,7 +117,7 @@ def _cloth(swatches: list[np.ndarray], rng: Random) -> np.ndarray:
     cloth = with_other_hues(swatches[rng.integers(len(swatches))], rng) if rng.random() < 0.5 else None
     if cloth is None:
         plain = swatches[rng.integers(len(swatches))]
-        spread = cv2.meanStdDev(plain)[1].mean()
+        spread = float(cv2.meanStdDev(plain)[1].mean())
         cloth = dyed(plain, _EVERYWHERE, random_colour(rng), min(rng.uniform(2, 12) / (spread + 1), 1))
     return cloth
 

@@ -55,7 +55,7 @@ def _sliver(cut: Cut, rng: Random) -> tuple[np.ndarray, Region]:
     if rng.random() < 0.6:
         mask &= cut.on_sleeves == cut.on_sleeves[y, x]
     odds = {_SIDES: (0.5, 0.38, 0.12), _HEM: (0.2, 0.35, 0.45)}.get(plane, (0.15, 0.5, 0.35))
-    return mask, Region(rng.choice([Region.BACKGROUND, Region.SKIN, Region.OTHER_CLOTHES], p=odds))
+    return mask, (Region.BACKGROUND, Region.SKIN, Region.OTHER_CLOTHES)[rng.choice(3, p=odds)]
 
 
 def _hand(cut: Cut, rng: Random) -> tuple[np.ndarray, Region]:

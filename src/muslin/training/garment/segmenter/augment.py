@@ -80,7 +80,7 @@ def photographed(picture: np.ndarray, rng: Random) -> np.ndarray:
     picture = cv2.transform(picture, np.column_stack([mix, np.full(3, rng.uniform(-12, 12))]))
     blur = rng.uniform(0.5, 1.2)
     if rng.random() < 0.4:
-        sharpness = rng.choice([-1, 0.6, 1.2])
+        sharpness = float(rng.choice([-1, 0.6, 1.2]))
         return cv2.addWeighted(picture, 1 + sharpness, cv2.GaussianBlur(picture, (0, 0), blur), -sharpness, 0)
     return picture
 
@@ -197,7 +197,7 @@ class Augmenter:
             picture = blend(picture, dyed(picture, mask, random_colour(rng), 0.6), panels)
         if rng.random() < 0.35 * chance:
             depth = depth_in(mask)
-            centre = rng.choice(np.argwhere(depth >= 0.6 * depth.max()))[::-1]
+            centre = np.flip(rng.choice(np.argwhere(depth >= 0.6 * depth.max())))
             ink = dyed(picture, mask, random_colour(rng), 0.3)
             if rng.random() < 0.3:
                 ink = framed(self._any(Scene.WORN, rng), view.size, rng).picture

@@ -89,7 +89,7 @@ def _ironed(logs: np.ndarray, mask: np.ndarray) -> np.ndarray:
 def creased(entry: Labelled, shadings: list[np.ndarray], rng: Random) -> dict[str, np.ndarray]:
     """A flat garment's `draft` (RGBA at size DRAFT) as if it had been worn, and the true `gain`."""
     window = Window.around(tuple(box_of(entry.layers > 0)), DRAFT, rng.uniform(0.85, 1.15))
-    view = viewed(entry, window, rng.normal(0, 3), rng.choice([-1, 1]))
+    view = viewed(entry, window, rng.normal(0, 3), int(rng.choice([-1, 1])))
     cloth, mask = with_other_hues(view.picture, rng), view.layers > 0
     logs = np.log(cloth.astype(np.float32) + 15)
     if logs[mask].std(axis=0).mean() < _MOST_PLAIN:
