@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from muslin.errors import UsageError, require_extra
+from muslin.model.torch_file import read_torch_file
 
 HUB_NAMES = {"vgg16": "timm/vgg16.tv_in1k", "vgg19": "timm/vgg19.tv_in1k"}
 _CONVOLUTIONS_IN_EACH_BLOCK = {13: (2, 2, 3, 3, 3), 16: (2, 2, 4, 4, 4)}
@@ -183,7 +184,7 @@ def _read_head(name: str) -> dict[str, Tensor]:
     """The channel weights that a score's authors fitted to human judgements, as torchmetrics ships them."""
     require_extra("train", "torchmetrics")
     path = distribution("torchmetrics").locate_file(f"torchmetrics/functional/image/{name}")
-    return torch.load(str(path), map_location="cpu", weights_only=True)
+    return read_torch_file(Path(str(path)))
 
 
 @lru_cache(maxsize=2)
@@ -198,7 +199,7 @@ def _read_convolutions(network: str) -> list[tuple[Tensor, Tensor]]:
                 names = [name for name in file.keys() if name.startswith("features.")]  # noqa: SIM118
                 tensors = {name: file.get_tensor(name) for name in names}
         else:
-            tensors = torch.load(path, map_location="cpu", weights_only=True)
+            tensors = read_torch_file(path)
         places = sorted({int(name.split(".")[1]) for name in tensors if name.startswith("features.")})
         found = [
             (tensors[f"features.{i}.weight"].float(), tensors[f"features.{i}.bias"].float()) for i in places

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from muslin.errors import MuslinError
 from muslin.files import refuse_lfs_pointer
+from muslin.model.torch_file import read_torch_file
 
 Layers = dict[str, dict[str, Tensor]]
 """Each layer's tensors under its name, in the order that the layers run."""
@@ -48,7 +49,7 @@ def _unpickled(path: Path) -> Any:
         raise MuslinError("there is no such file. Name a checkpoint, such as latest_net_G.pth.")
     try:
         with warnings.catch_warnings(action="ignore"):
-            return torch.load(path, "cpu", weights_only=True)
+            return read_torch_file(path)
     except PermissionError:
         raise
     except Exception:  # A damaged file fails in as many ways as the unpickler has.
