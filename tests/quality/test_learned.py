@@ -1,4 +1,5 @@
 import sys
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -39,7 +40,13 @@ def vgg16(tmp_path_factory):
     return SimpleNamespace(features=layers, path=saved(layers, tmp_path_factory.mktemp("vgg") / "vgg16.pth"))
 
 
-def test_dists_is_torchmetrics_own(vgg16, monkeypatch):
+@pytest.fixture
+def trusting_torch(monkeypatch):
+    """The reference reads its own files with torch.load, whose safe mode refuses their format."""
+    monkeypatch.setattr(torch, "load", partial(torch.load, weights_only=False))
+
+
+def test_dists_is_torchmetrics_own(trusting_torch, vgg16, monkeypatch):
     from torchmetrics.functional.image import dists
 
     monkeypatch.setattr(dists, "_TORCHVISION_AVAILABLE", True)
@@ -51,7 +58,7 @@ def test_dists_is_torchmetrics_own(vgg16, monkeypatch):
     assert both.tolist() == pytest.approx([expected, 0], abs=1e-4)
 
 
-def test_lpips_is_torchmetrics_own(vgg16, monkeypatch):
+def test_lpips_is_torchmetrics_own(trusting_torch, vgg16, monkeypatch):
     from torchmetrics.functional.image import lpips
 
     monkeypatch.setattr(lpips, "_get_tv_model_features", lambda *_, **__: vgg16.features)
