@@ -1,5 +1,6 @@
 """Training and running on the machine's best device. `make gpu` runs these where that is a GPU."""
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -70,8 +71,10 @@ def test_forks_make_each_steps_examples_in_order_and_pass_an_error_on_whole():
     def examples(step):
         if step == 7:
             raise muslin.UsageError("no pair can be read. Mend them.")
+        cv2.blur(np.zeros((900, 900), np.float32), (5, 5))
         return [{"mirrored": np.arange(step, step + 3)[::-1], "one": np.array(step)}]
 
+    cv2.resize(np.zeros((900, 900), np.float32), (2000, 2000))  # This starts its threads.
     made = in_processes(examples, range(2, 9), 2)
     assert [next(made)[0]["mirrored"].tolist() for _ in range(5)] == [[n + 2, n + 1, n] for n in range(2, 7)]
     with pytest.raises(muslin.UsageError, match=r"^no pair can be read\. Mend them\.$"):

@@ -157,7 +157,7 @@ _SYSTEM_FAULTS = {
 
 
 def _connect(file: Path | str) -> sqlite3.Connection:
-    db = sqlite3.connect(file, _WAIT_FOR_OTHERS_S, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(file, timeout=_WAIT_FOR_OTHERS_S, isolation_level=None, check_same_thread=False)
     for setting in ("trusted_schema = OFF", "page_size = 8192", "cache_size = -32768"):
         db.execute(f"PRAGMA {setting}")
     return db

@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from functools import lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -70,18 +71,20 @@ def in_processes(examples: Callable[[int], Iterable[Example]], steps: range, for
         except MuslinError as error:
             return error  # The loader would put a traceback into its message.
 
-    def one_thread(_: int) -> None:
-        cv2.setNumThreads(0)
-        threadpool_limits(1)
-
-    for answer in DataLoader(
+    loader: DataLoader[Any] = DataLoader(
         steps,  # type: ignore[arg-type]
         batch_size=None,
         collate_fn=made,  # type: ignore[arg-type]
         num_workers=forks,
-        worker_init_fn=one_thread,
         multiprocessing_context="fork",
-    ):
+    )
+    # A fork inherits each library's pool of threads without the threads, and crashes if it touches one.
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(0)
+    with threadpool_limits(1):
+        answers = iter(loader)
+    cv2.setNumThreads(threads)
+    for answer in answers:
         if isinstance(answer, Exception):
             raise answer
         yield [{key: values.numpy() for key, values in one.items()} for one in answer]
