@@ -16,7 +16,7 @@ WHOLE, NONE = np.ones((256, 192), bool), np.zeros((256, 192), bool)
 def planned(covered, hole, cut=None):
     cut = cut or Cut(WHOLE, NONE, NONE)
     kept, picture = retouch(covered, ~hole, cut, Palettes.of(covered, np.uint8(np.where(hole, 3, 1)), NONE))
-    return plan_inpainting(picture, kept, [cut.cloth & ~cut.on_sleeves, cut.on_sleeves]), picture
+    return plan_inpainting(picture, kept, cut), picture
 
 
 def inpainted(cloth, hole, cut=None):

@@ -21,6 +21,7 @@ _RING_PX = 5
 _LARGEST_PRINT = 0.012
 # As a share of the side of a square of the garment's area.
 _WIDEST_ZIP = 0.04
+_BUTTONED = ("blazer", "coat", "cardigan", "waistcoat")
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def close_up(garment: Garment, pixels: int = _PIXELS) -> CloseUp:
     # A zip of another colour is often taken for a strip of the shirt beneath. The point of a V is one.
     width = max(round(_WIDEST_ZIP * np.sqrt(mask.sum()) / 2), 1)
     strips = eroded(dilated(mask, width), width) & (others == Region.OTHER_CLOTHES)
-    mask |= strips & ~palettes.resembles(Region.OTHER_CLOTHES)
+    mask |= strips & ~palettes.resembles(Region.OTHER_CLOTHES) & (garment.kind not in _BUTTONED)
     regions = _with_garment(others, garment, window, probability, mask)
     arms = window.resampled(figure.arms, figure.window)
     hair = window.resampled(figure.probabilities[..., Layer.HAIR], figure.window) > 0.5

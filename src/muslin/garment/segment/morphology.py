@@ -26,3 +26,12 @@ def joined(patches: np.ndarray, to: np.ndarray) -> np.ndarray:
     """Those of the patches that touch another mask."""
     count, numbers = cv2.connectedComponents(dilated(patches, 1).view(np.uint8))
     return patches & (np.bincount(numbers[dilated(to, 1)], minlength=count) > 0).take(numbers.astype(int))
+
+
+def mostly_within(patches: np.ndarray, zone: np.ndarray) -> np.ndarray:
+    """Those of the patches that lie more in a zone than outside it. Near neighbours count as one."""
+    count, numbers = cv2.connectedComponents(dilated(patches, 3).view(np.uint8))
+    inside, outside = (
+        np.bincount(numbers[patches & part].astype(int), minlength=count) for part in (zone, ~zone)
+    )
+    return patches & (inside > outside).take(numbers.astype(int))

@@ -12,15 +12,22 @@ import numpy as np
 from muslin.garment.segment.morphology import dilated, eroded
 from muslin.garment.texture.prints import FURTHEST, pixel_grid, read_print, repeats
 from muslin.garment.texture.push_pull import push_pull
+from muslin.garment.texture.retouch import Cut
 from muslin.garment.texture.stripes import stripe_sources
 from muslin.pictures import resize
 
 _ROUNDS = 6
+# The percentile of the seen cloth's contrast that a copy may have, and the most that a copy's is kept.
+_USUAL_GRAIN, _MOST_GRAIN = 65, 0.85
 # In cells, across three of them.
 _JUMP = 5
 # A panel that shows less than this share of itself copies from the others too.
 _LEAST_OWN = 0.15
-_PLAN = ((2, np.float32), (1, np.uint8))
+# In a print's own spreads of colour: a copy this far from the retoucher's colour begins to take that, and
+# this far takes it wholly.
+_ASTRAY = (1.7, 3)
+# Within this distance of the neck's opening, a third of that is enough.
+_NECKBAND_PX = 4
 # In grey levels of local contrast.
 _FINE_PRINT = 15
 # A seam is blurred over this many of the plan's cells, and fully so where it is this many grey levels high.
@@ -78,15 +85,12 @@ def _shaded(picture: np.ndarray, gain: np.ndarray, offset: np.ndarray) -> np.nda
     return cv2.add(cv2.multiply(picture, gain, gain, dtype=cv2.CV_32F), offset, dtype=cv2.CV_8U)
 
 
-def plan_inpainting(
-    picture: np.ndarray, kept: np.ndarray, panels: list[np.ndarray], tailored: bool = False
-) -> Inpainting:
-    """How to give grain and print to the pixels of a retouched picture that were not seen.
+def plan_inpainting(picture: np.ndarray, kept: np.ndarray, cut: Cut, tailored: bool = False) -> Inpainting:
+    """How to give grain and print to the pixels of a retouched draft that were not seen.
 
-    kept: from 1, where the picture shows the photo's own cloth, to 0. panels: masks that are filled, each
-    from itself as far as it can be.
+    kept: from 1, where the picture shows the photo's own cloth, to 0.
     """
-    seen, wanted = kept == 1, np.any(panels, axis=0)
+    seen, wanted = kept == 1, cut.cloth | cut.opening
     # A smaller search is quicker, but a fine print would lose its phase.
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
     inner = cv2.erode(seen.view(np.uint8), np.ones((7, 7), np.uint8)) > 0
@@ -108,32 +112,34 @@ def plan_inpainting(
     expected = np.dstack([cv2.blur(colours, (3, 3)), contrasts]).astype(np.float32)
     striped = stripe_sources(cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), known) if ground is known else None
     if striped is None:
-        likely, (shifts, flipped) = (
+        likely, shifts, flipped = (
             repeats(colours, known),
-            (np.zeros((*known.shape, n), t) for n, t in _PLAN),
+            np.zeros_like(colours[..., :2]),
+            np.zeros_like(cover),
         )
-        for panel in panels:
-            own = resize(panel.view(np.uint8) * 255, size) > 127
+        for panel in (wanted & ~cut.on_sleeves, wanted & cut.on_sleeves):
+            own = resize(panel.view(np.uint8) * 255, size) > 0
             source = ground & own if (ground & own).sum() > _LEAST_OWN * own.sum() else ground
             if (holes & own).any():
                 found = _shifts(colours, statistics, expected, source, own & ~ground, likely)
-                for layer, part in zip((shifts, flipped), found, strict=True):
-                    cv2.copyTo(
-                        part,
-                        dilated(own, 1).view(np.uint8) if panel is panels[0] else own.view(np.uint8),
-                        layer,
-                    )
-        flipped = flipped[..., 0]
+                shifts[own], flipped[own] = (part[own] for part in found)
     else:
-        shifts, flipped = (
-            (striped - pixel_grid(known.shape)).astype(np.float32),
-            np.zeros(known.shape, np.uint8),
+        shifts, flipped = (striped - pixel_grid(known.shape)).astype(np.float32), np.zeros_like(cover)
+    copied = _statistics(_copied(colours, shifts, flipped), known | holes)
+    gain, share = _grain(copied[..., 3], contrasts, statistics[ground, 3]), np.ones(known.shape, np.float32)
+    if ground is known:
+        share = _astray(
+            copied[..., :3],
+            colours,
+            known,
+            resize(dilated(cut.opening, _NECKBAND_PX).view(np.uint8), size) > 0,
         )
-    gain, tint = np.ones(known.shape), np.zeros(colours.shape)
-    if ground is plain:
-        copied = _statistics(_copied(colours, shifts, flipped), known | holes)
-        gain = _grain(copied[..., 3], contrasts, statistics[plain, 3])
-        tint = picture - cv2.resize(gain[..., None] * copied[..., :3], seen.shape[::-1])
+        gain = 1 - share * (1 - gain)
+    share, low = (
+        cv2.resize(layer, seen.shape[::-1])
+        for layer in (share, (gain - 1 + share)[..., None] * copied[..., :3])
+    )
+    tint = share[..., None] * picture - low
     # A fine print hides its seams better than a blur would.
     seams = _seams(colours, shifts, flipped, holes & (striped is None and usual_contrast < _FINE_PRINT))
     return Inpainting(shifts, flipped, gain, tint, np.where(wanted, kept, np.float32(1)), seams)
@@ -147,11 +153,19 @@ def _seams(colours: np.ndarray, shifts: np.ndarray, flipped: np.ndarray, holes: 
     return cv2.blur(change * eroded(holes, 1), (3, 3)).clip(max=_VISIBLE_STEP) / _VISIBLE_STEP
 
 
+def _astray(copied: np.ndarray, colours: np.ndarray, known: np.ndarray, neckband: np.ndarray) -> np.ndarray:
+    """From 0 to 1: how surely a copy of a print has landed on a band or a panel of another colour."""
+    low, sums = cv2.blur(colours, (5, 5)), np.ones((1, 3), np.float32)
+    spread = np.percentile(cv2.transform(cv2.absdiff(low, cv2.blur(colours, (25, 25))), sums)[known], 80) + 6
+    off = cv2.transform(cv2.absdiff(copied, low), sums) * (1 + 2 * neckband)
+    return np.interp(off / spread, _ASTRAY, (0, 1)).astype(np.float32)
+
+
 def _grain(copied: np.ndarray, expected: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """From contrasts: the gain that leaves a copy the cloth's grain alone. A copied fold would show."""
-    finest, usual = np.percentile(seen, (25, 50))
+    finest, usual = np.percentile(seen, (25, _USUAL_GRAIN))
     grain = (np.minimum(expected, usual) + 0.5) / (copied + 0.5)
-    grain = np.minimum(grain, np.interp(finest, (12, 18), (0.7, 1)))
+    grain = np.minimum(grain, np.interp(finest, (12, 18), (_MOST_GRAIN, 1)))
     return cv2.blur(cv2.erode(grain, np.ones((3, 3))), (3, 3))
 
 

@@ -8,9 +8,10 @@ from muslin.garment.texture.retouch import Cut
 
 # The share of the light that is lost at the garment's edges, which sets white cloth off from a white page,
 # on a sleeve beside the trunk, and in a seam.
-_EDGE_SHADOW, _SLEEVE_SHADOW, _SEAM_SHADOW = 0.16, 0.3, 0.2
+_EDGE_SHADOW, _SLEEVE_SHADOW, _SEAM_SHADOW = 0.16, 0.3, 0.14
 # As shares of the trunk's width: how far a seam lies from a hem, and from the waist.
 _HEM, _WAISTBAND = 0.04, 0.09
+_MOSTLY = 0.7
 # Inside the neck: the light that is left, the share of it that has bounced, what the rim's shadow takes,
 # and what is lost for each pixel further down.
 _INSIDE_LIGHT, _SECOND_BOUNCE, _RIM_SHADOW, _FALL_OFF = 0.98, 0.15, 0.5, 0.004
@@ -23,7 +24,11 @@ def outside_light(cut: Cut, alpha: np.ndarray, kept: np.ndarray) -> np.ndarray:
     beside_trunk = cv2.GaussianBlur(trunk, (0, 0), 2) * (1 - trunk) * cloth
     below_shoulders = np.linspace(-0.3, 2, len(cloth), dtype=np.float32).clip(0.3, 1)[:, None]
     light = 1 - _EDGE_SHADOW * rim - _SLEEVE_SHADOW * beside_trunk * below_shoulders
-    return light * (1 - _SEAM_SHADOW * _seams(alpha, cut) * (1 - cv2.blur(kept, (5, 5))))
+    seams, hidden = _seams(alpha, cut) * cloth, 1 - cv2.blur(kept, (5, 5))
+    # A short stretch would not line up with the real seam beside it.
+    for half in (np.s_[: len(seams) // 2], np.s_[len(seams) // 2 :]):
+        seams[half] *= (seams[half] * hidden[half]).sum() > _MOSTLY * seams[half].sum()
+    return light * (1 - _SEAM_SHADOW * seams * hidden)
 
 
 def _seams(alpha: np.ndarray, cut: Cut) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from muslin.garment.networks import run_network
 from muslin.garment.segment.close_up import CloseUp
-from muslin.garment.segment.morphology import eroded
+from muslin.garment.segment.morphology import depth_in, dilated, eroded
 from muslin.garment.texture.inpaint import Inpainting, plan_inpainting
 from muslin.garment.texture.light import inside_light, outside_light
 from muslin.garment.texture.neck import neck_opening
@@ -52,13 +52,12 @@ def draft(pattern: Pattern, photo: np.ndarray, seen: CloseUp, tailored: bool) ->
     alpha, opening = page.coverage(outlines), neck_opening(pattern, page, seen)
     trunk = page.coverage([panel.outline for panel in pattern.panels if not panel.sleeve]) > 127
     cut = Cut(trunk, (alpha > 127) & ~trunk, opening > 0)
-    shown = visible(pattern, page, seen) & ~cut.opening
+    shown = visible(pattern, page, seen) & ~dilated(cut.opening, 1)
     kept, picture = retouch(sampled(pattern, page, photo, seen), shown, cut, seen.palettes)
     if (kept == 1).sum() < 0.1 * np.count_nonzero(alpha) + 50:
         return None
     picture[eroded(cut.opening, 1)] = np.median(picture[kept == 1][::7], axis=0)
-    panels = [(cut.cloth | cut.opening) & ~cut.on_sleeves, cut.cloth & cut.on_sleeves]
-    inpainting = plan_inpainting(picture, kept, panels, tailored)
+    inpainting = plan_inpainting(picture, kept, cut, tailored)
     copies = page.coverage([panel.outline for panel in pattern.panels if panel.copied]) > 127
     return Draft(page, inpainting.apply(picture), alpha, (kept > 0.5) & ~copies, opening, cut, inpainting)
 
@@ -90,10 +89,11 @@ def render(
 def _lining(picture: np.ndarray, drafted: Draft, rows: slice) -> np.ndarray:
     """The inside of the back: the cloth's usual colour, with a trace of its print, in the neck's shade."""
     usual = np.median(drafted.picture[drafted.cut.trunk & ~drafted.cut.opening][::7], axis=0)
-    cloth = cv2.transform(
-        picture[rows], np.column_stack([_SHOW_THROUGH * np.eye(3), (1 - _SHOW_THROUGH) * usual])
-    )
-    light = cv2.resize(inside_light(drafted.cut.opening, usual), picture.shape[1::-1])[rows]
+    opening = drafted.cut.opening
+    # By its rim, the picture has the neckband's colour.
+    layers = (_SHOW_THROUGH * (depth_in(opening) / 2 - 1).clip(0, 1), inside_light(opening, usual))
+    shows, light = (cv2.resize(layer, picture.shape[1::-1])[rows] for layer in layers)
+    cloth = cv2.blendLinear(picture[rows], np.full_like(picture[rows], usual), shows, 1 - shows)
     return cv2.multiply(cloth, light, dtype=cv2.CV_8U)
 
 

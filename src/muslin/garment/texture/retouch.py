@@ -15,7 +15,7 @@ PLANES = 16
 """RGB, then `known`, the five palettes' shares, and a Cut's seven planes."""
 STEPS_A_PIXEL = 3
 """A plane of distances counts in these."""
-TRUSTED, _DISTRUSTED = 0.8, 0.4
+TRUSTED, _DISTRUSTED = 0.9, 0.6
 """Between these probabilities of showing the garment's own cloth, a pixel gives way to its new colour."""
 _BLEED_PX = 2
 _BETWEEN = np.array([(0, 1, 0), (1, 0, 1), (0, 1, 0)], np.float32) / 4

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from muslin.garment.segment.close_up import CloseUp
-from muslin.garment.segment.morphology import dilated, eroded
+from muslin.garment.segment.morphology import dilated, eroded, mostly_within
 from muslin.garment.segment.window import Window
 from muslin.garment.texture.page import Page
 from muslin.garment.warp.masks import Region
@@ -65,6 +65,10 @@ def sampled(pattern: Pattern, page: Page, photo: np.ndarray, seen: CloseUp) -> n
 def visible(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
     """Which of the page's pixels show their own panel's cloth, with no occluder in front."""
     cloth = (seen.pure | seen.extended[0]) & ~dilated(seen.regions == Region.OCCLUDER, _STRANDS_PX)
+    # The backdrop shows through gaps that are too narrow for the segmenter. A white stripe runs on.
+    lines = [seen.window.to_view(line).round().astype(np.int32) for line in pattern.gaps]
+    by_gaps = cv2.polylines(np.zeros_like(seen.regions), lines, False, 1, _GAP_PX) > 0
+    cloth &= ~dilated(mostly_within(seen.mask & seen.palettes.resembles(Region.BACKGROUND), by_gaps), 2)
     # A hand in front is hidden cloth, however small. Skin past the garment's edge is not.
     inside, below = eroded(worn_mask(pattern.panels, seen), _TUCK_PX), ~_above(pattern, seen)
     cloth &= ~dilated(inside & (seen.regions == Region.SKIN) & below, _TUCK_PX - 2)

@@ -144,7 +144,7 @@ class Retoucher(nn.Module):
             right = torch.cat([there**2, there, torch.ones_like(merit)], 2)
             weights = (left @ right.transpose(1, 2)).reciprocal()
             weights = weights * weights
-            trust = _at(reading.trust[..., None], reading.sources).sigmoid()
+            trust = _at(reading.trust[..., None], reading.sources).sub(1).sigmoid()
             merit = (4 * merit.tanh()).exp() * (trust**4 + 1e-5) * (planes[..., _KNOWN : _KNOWN + 1] + 1e-3)
             sums = (weights * weights) @ torch.cat([planes[..., :3] * merit, merit], 2)
             return sums[..., :3] / sums[..., 3:]

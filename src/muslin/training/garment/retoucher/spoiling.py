@@ -41,7 +41,7 @@ def _by_an_edge(cut: Cut, rng: Random, plane: int = _SIDES) -> np.ndarray:
 
 def _sliver(cut: Cut, rng: Random) -> tuple[np.ndarray, Region]:
     """What lies past an edge, where the warp overshoots it."""
-    plane = int(rng.choice([_SIDES, _HEM, _NECK, _TOP], p=(0.55, 0.22, 0.15, 0.08)))
+    plane = int(rng.choice([_SIDES, _HEM, _NECK, _TOP], p=(0.52, 0.2, 0.21, 0.07)))
     x, y = _by_an_edge(cut, rng, plane).astype(int)
     high = round(np.exp(rng.uniform(1.2, 4 if plane == _SIDES else 3.3)))
     wide = min(high, 22) if plane == _SIDES else high
@@ -111,7 +111,7 @@ def _beside_an_arm(cut: Cut, rng: Random) -> tuple[np.ndarray, Region]:
 
 
 _OCCLUDERS = (_sliver, _hand, _hair, _bag, _other_clothes, _beside_an_arm)
-_HOW_MANY = (3.5, 0.8, 0.35, 0.15, 0.4, 0.4)
+_HOW_MANY = (4.5, 0.8, 0.35, 0.15, 0.4, 0.4)
 
 
 def _marked(mask: np.ndarray, small: bool, rng: Random) -> np.ndarray:
@@ -142,7 +142,11 @@ def spoiled(design: Design, around: Surroundings, rng: Random) -> Example:
             mask, region = occluder(cut, rng)
             left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
             box = np.s_[max(top - 12, 0) : top + height + 12, max(left - 12, 0) : left + width + 12]
-            picture[box] = _occluded(picture[box], mask[box], around[region][box], occluder is _sliver, rng)
+            other = around[region]
+            if occluder is _sliver and rng.random() < 0.15:
+                # A sleeve's warp takes in a little of the trunk beside it, and the trunk's of the sleeve.
+                other = np.roll(design.picture, rng.integers(-22, 23, 2), (0, 1))
+            picture[box] = _occluded(picture[box], mask[box], other[box], occluder is _sliver, rng)
             hidden = hidden | _marked(mask, occluder is _sliver, rng)
     known = cut.cloth & ~hidden
     if known.sum() < 0.25 * cut.cloth.sum():

@@ -70,8 +70,10 @@ def dress(kind: Kind, poses: list[np.ndarray], rng: Random) -> Dressed:
             _tuck(canvas, body, pattern.tucked_at)
         _arms(canvas, body, pattern, Region.GARMENT, behind)
     else:
-        top = draft(Kind(str(rng.choice(["t-shirt", "jumper", "bra", "bra"])), "t-shirt"), body, rng)
-        over = rng.random() < 0.45
+        # Masks do not tell a low waist from one that a top covers, and the second is far commoner.
+        low = pattern.flat[template.WAIST_SIDE, 1] > WAIST + 7
+        name = "bra" if low else str(rng.choice(["t-shirt", "t-shirt", "jumper", "bra"]))
+        top, over = draft(Kind(name, "t-shirt"), body, rng), rng.random() < 0.6
         if not over:
             _trunk(canvas, top, Region.OTHER_CLOTHES)
         _legs(canvas, pattern, Region.GARMENT)

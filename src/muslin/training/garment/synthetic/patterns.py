@@ -345,7 +345,7 @@ def _sleeve(marks: np.ndarray, outer: np.ndarray, inner: np.ndarray) -> None:
 
 def _lower(style: LowerStyle, skirt: bool, body: Body, rng: Random) -> Pattern:
     hem, ease, opening = (rng.uniform(*span) for span in (style.hem, style.ease, style.opening))
-    top = rng.uniform(WAIST - 2, WAIST + (6 if skirt else 13))
+    top = WAIST - 2 + (8 if skirt else 15) * rng.beta(1.2, 1.6)
     crotch = min(CROTCH + 1.3 * ease + rng.uniform(0, 2), hem - 3)
     levels = np.array([top, (top + crotch) / 2, *np.linspace(crotch, hem, 4)])
     hips = body.half_width(levels[:3]) + ease * np.array([0.15, 0.8, 1])
