@@ -42,13 +42,15 @@ def test_a_motif_is_not_printed_a_second_time():
 
 
 @given(st.integers(0, 150), st.integers(0, 200), st.integers(4, 150), st.integers(4, 150))
-def test_nothing_hidden_shows_and_nothing_seen_changes(left, top, width, height):
+def test_nothing_hidden_shows_and_what_is_kept_does_not_change(left, top, width, height):
     cloth = np.random.default_rng(left).integers((0, 100, 0), (90, 200, 90), (256, 192, 3), np.uint8)
     hole = (left <= X) & (left + width > X) & (top <= Y) & (top + height > Y)
-    result = inpainted(cloth, hole)
-    clear = (left - 2 > X) | (left + width + 2 < X) | (top - 2 > Y) | (top + height + 2 < Y)
+    covered = np.where(hole[..., None], np.uint8((255, 0, 255)), cloth)
+    plan, picture = planned(covered, hole)
+    result = plan.apply(covered)
+    assert (picture[plan.kept == 1] == cloth[plan.kept == 1]).all() and (plan.kept[~hole] == 1).mean() > 0.95
     assert result[..., 0].max() < 130
-    assert (result[clear] == cloth[clear]).all()
+    assert (result[plan.kept == 1] == cloth[plan.kept == 1]).all()
 
 
 def test_a_plan_applies_at_four_times_the_size():

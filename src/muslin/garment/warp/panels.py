@@ -80,6 +80,10 @@ class Panel:
         """Where N x 2 flat points lie in the upright photo, by a thin-plate spline (Bookstein, PAMI 1989)."""
         return self._basis(flat_points) @ self._weights
 
+    @cached_property
+    def worn_outline(self) -> np.ndarray:
+        return self.to_photo(self.outline[::2])
+
 
 @dataclass(frozen=True)
 class Pattern:
@@ -97,9 +101,7 @@ def worn_mask(panels: list[Panel] | tuple[Panel, ...], seen: CloseUp) -> np.ndar
     """The pixels of the close-up that those panels are warped from."""
     mask = np.zeros(seen.regions.shape, np.uint8)
     for panel in panels:
-        cv2.fillPoly(
-            mask, [seen.window.to_view(panel.to_photo(panel.outline[::2])).round().astype(np.int32)], 1
-        )
+        cv2.fillPoly(mask, [seen.window.to_view(panel.worn_outline).round().astype(np.int32)], 1)
     return mask > 0
 
 
