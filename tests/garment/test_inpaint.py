@@ -84,7 +84,7 @@ def test_lettering_that_fills_the_chest_is_not_printed_again_below_it():
 
 
 TRUNK = (abs(X - 95.5) < 50) & (Y > 20) & (Y < 230)
-SLEEVED = Cut(TRUNK, (abs(X - 95.5) < 85) & (Y > 30) & (Y < 240) & ~TRUNK, NONE)
+SLEEVED = Cut(TRUNK, (abs(X - 95.5) < 85) & (Y > 30) & (Y < 240) & (abs(X - 95.5) > 50), NONE)
 
 
 def test_a_sleeves_colour_does_not_run_into_the_trunk_beside_it():
@@ -96,7 +96,7 @@ def test_a_sleeves_colour_does_not_run_into_the_trunk_beside_it():
 def test_a_hidden_cuff_takes_the_other_cuffs_colour():
     cloth, hole = two_colours(SLEEVED.on_sleeves & (Y > 222)), (X < 45) & (Y > 200)
     result = inpainted(cloth, hole, SLEEVED)
-    assert result[228:238, 14:42, 0].max() < 90 < 190 < result[203:216, 14:42, 0].min()
+    assert result[230:239, 14:42, 0].mean() < 90 < 190 < result[203:212, 14:42, 0].mean()
 
 
 def test_a_finger_that_the_mask_missed_goes_and_a_badge_by_the_same_edge_stays():

@@ -43,11 +43,13 @@ class Inpainting:
     """From 1, where the pixel stays as it is, to 0."""
     seams: np.ndarray
     """From 0 to 1: nearness to where two copies meet. Blurring there hides the steps of the plan's grid."""
+    striped: bool
 
     def apply(self, picture: np.ndarray) -> np.ndarray:
         """Inpaint the picture that this was planned on, or the same picture at any other size."""
-        kept = cv2.resize(self.kept, picture.shape[1::-1])
-        copy = copied(picture, self.shifts, self.flipped)
+        # An enlarged mask is half kept at a hole's very edge, where the occluder would show.
+        kept = cv2.max(2 * cv2.resize(self.kept, picture.shape[1::-1]) - 1, 0)
+        copy = copied(picture, self.shifts, self.flipped, self.striped)
         seams = cv2.resize(self.seams, picture.shape[1::-1])
         side = round(_SEAM_CELLS * len(picture) / len(self.seams)) | 1
         copy = cv2.blendLinear(cv2.stackBlur(copy, (side, side)), copy, seams, 1 - seams)
@@ -106,7 +108,7 @@ def plan_inpainting(picture: np.ndarray, kept: np.ndarray, cut: Cut, tailored: b
     )
     tint = share[..., None] * picture - low
     seams = _seams(colours, shifts, flipped, holes & (striped is None))
-    return Inpainting(shifts, flipped, gain, tint, np.where(wanted, kept, np.float32(1)), seams)
+    return Inpainting(shifts, flipped, gain, tint, kept, seams, striped is not None)
 
 
 def _plan_size(picture: np.ndarray, seen: np.ndarray) -> tuple[int, int]:

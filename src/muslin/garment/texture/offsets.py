@@ -13,18 +13,22 @@ _STRAIGHT = [(d * x, d * y) for d in (6, 14, 26) for x, y in ((1, 0), (-1, 0), (
 _SLANTED = [(12 * x, 17 * y) for x in (-1, 1) for y in (-1, 1)]
 
 
-def copied(picture: np.ndarray, shifts: np.ndarray, flipped: np.ndarray) -> np.ndarray:
-    """Each pixel's source, for a picture of the plan's size or any other."""
+def copied(picture: np.ndarray, shifts: np.ndarray, flipped: np.ndarray, gradual: bool = False) -> np.ndarray:
+    """Each pixel's source, for a picture of the plan's size or any other.
+
+    `gradual` shifts, as along a stripe, are interpolated wherever they do not jump.
+    """
     height, width = picture.shape[:2]
-    cell = width / shifts.shape[1]
-    # Shifts that change gradually, as along a stripe, are interpolated. One that jumps begins another patch.
-    steps = cv2.morphologyEx(shifts, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    smooth = cv2.resize(shifts * cell, (width, height))
-    shifts, flipped, gradual = (
-        cv2.resize(layer, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
-        for layer in (shifts * cell, flipped, (cv2.magnitude(*cv2.split(steps)) < _JUMP).view(np.uint8))
-    )
-    cv2.copyTo(smooth, gradual, shifts)
+    planned, cell = shifts, width / shifts.shape[1]
+
+    def enlarged(layer: np.ndarray) -> np.ndarray:
+        return cv2.resize(layer, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+
+    shifts, flipped = enlarged(planned * cell), enlarged(flipped)
+    if gradual:
+        steps = cv2.morphologyEx(planned, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        small = (cv2.magnitude(*cv2.split(steps)) < _JUMP).view(np.uint8)
+        cv2.copyTo(cv2.resize(planned * cell, (width, height)), enlarged(small), shifts)
     shifts[..., 0] = shifts[..., 0] + flipped * np.arange(width - 1, -width, -2, dtype=np.float32)
     flags = cv2.INTER_NEAREST | cv2.WARP_RELATIVE_MAP
     return cv2.remap(picture, shifts, None, flags, borderMode=cv2.BORDER_REPLICATE)

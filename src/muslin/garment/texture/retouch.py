@@ -15,10 +15,10 @@ PLANES = 16
 """RGB, then `known`, the five palettes' shares, and a Cut's seven planes."""
 STEPS_A_PIXEL = 3
 """A plane of distances counts in these."""
-TRUSTED, _DISTRUSTED = 0.9, 0.6
+TRUSTED, _DISTRUSTED = 0.85, 0.45
 """Between these probabilities of showing the garment's own cloth, a pixel gives way to its new colour."""
 _BLEED_PX = 2
-_BETWEEN = np.array([(0, 1, 0), (1, 0, 1), (0, 1, 0)], np.float32) / 4
+_NEAR = np.array([0.001, 0.01, 1, 10, 1, 0.01, 0.001], np.float32)
 # An edge faces down or up if its normal lies within this many degrees of that way.
 _FACING_DEGREES = 48
 
@@ -93,5 +93,11 @@ def as_answered(planes: np.ndarray, answer: Mapping[str, np.ndarray]) -> tuple[n
     picture = np.ascontiguousarray(planes[..., :3])
     new, given = picture.copy(), np.zeros_like(kept, bool)
     new.reshape(-1, 3)[answer["places"]], given.ravel()[answer["places"]] = answer["colours"].round(), True
-    cv2.copyTo(cv2.filter2D(new, -1, _BETWEEN), (~given).view(np.uint8), new)
+    # The pixels between those, and a rim beyond the cloth, take the mean of their sound neighbours.
+    sound = (given | (kept == 1)).view(np.uint8)
+    sums, counts = (
+        cv2.sepFilter2D(layer, cv2.CV_32F, _NEAR, _NEAR)
+        for layer in (cv2.copyTo(new, sound), cv2.merge([sound] * 3))
+    )
+    cv2.copyTo(cv2.divide(sums, counts + 1e-9, dtype=cv2.CV_8U), (~given).view(np.uint8), new)
     return kept, cv2.blendLinear(picture, new, kept, 1 - kept)
