@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -108,3 +109,13 @@ def test_a_finger_that_the_mask_missed_goes_and_a_badge_by_the_same_edge_stays()
     kept, picture = retouch(photo, ~hand, Cut(TRUNK, NONE, NONE), palettes)
     assert kept[finger].max() == 0 and abs(picture[finger].astype(int) - cloth[finger]).max() < 20
     assert (picture[60:80, 122:142] == cloth[60:80, 122:142]).all()
+
+
+def test_lettering_that_runs_up_to_a_hole_stays():
+    cloth = np.full((256, 192, 3), (245, 232, 220), np.uint8)
+    cv2.putText(cloth, "Champion", (55, 100), cv2.FONT_HERSHEY_SCRIPT_SIMPLEX, 0.6, (50, 80, 170), 2)
+    hair = (abs(X - 115) < 10) & (Y < 94)
+    photo = np.where(hair[..., None], np.uint8((110, 70, 40)), cloth)
+    palettes = Palettes.of(photo, np.uint8(np.where(hair, 3, 1)), NONE)
+    kept = retouch(photo, ~hair, Cut(TRUNK, NONE, NONE), palettes)[0]
+    assert kept[(cloth[..., 0] < 100) & (abs(X - 115) > 16) & TRUNK].min() == 1

@@ -131,3 +131,10 @@ def test_a_zip_that_the_segmenter_took_for_the_shirt_beneath_stays(wearer):
     zipped = wearer.in_a_top(sleeve=53).wearing(Layer.INNER, [(0, 0), (0.6, 0), (0.6, 55), (0, 55)])
     picture = flatten_garment(zipped.garment("jacket", (200, 200, 200)), PAGE).picture
     assert (picture[200:400, 170:214, 1].min(axis=1) < 100).all()
+
+
+def test_a_pocket_of_the_trousers_colour_stays(wearer):
+    legs = [(0, 45), (16, 45), (17, 90), (16, 128), (4, 128), (0, 61)]
+    cloth = np.where(((abs(X - 315) < 22) & (abs(Y - 240) < 26))[..., None], (40, 30, 20), (210, 205, 110))
+    result = flatten_garment(wearer.wearing(Layer.LOWER, legs).in_a_top().garment("t-shirt", cloth), PAGE)
+    assert (result.picture[120:300, 192:280, 0] < 70).sum() > 2000

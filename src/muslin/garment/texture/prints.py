@@ -25,9 +25,6 @@ def read_print(colours: np.ndarray, contrast: np.ndarray, known: np.ndarray, tai
         return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(share * len(known)) | 1,) * 2)
 
     marked = off_the_ground(colours, known)
-    reached = cv2.dilate(cv2.morphologyEx(marked, cv2.MORPH_OPEN, disk(0.008)), disk(0.1))[known].mean()
-    busy = np.percentile(cv2.dilate(contrast * known, disk(0.03 if tailored else 0.045))[known], 12) > 20
-    all_over = busy or (reached > 0.77 and marked[known].mean() > (0.35 if tailored else 0.08))
     # A wide band or a sleeve of another colour is cloth that goes on, and no motif.
     _, bands, boxes, centres = cv2.connectedComponentsWithStats(
         cv2.morphologyEx(marked, cv2.MORPH_OPEN, disk(0.07))
@@ -36,7 +33,12 @@ def read_print(colours: np.ndarray, contrast: np.ndarray, known: np.ndarray, tai
         abs(centres[:, 0] / known.shape[1] - 0.5) > 0.26
     )
     wide[0] = False
-    motifs = cv2.dilate(cv2.morphologyEx(marked & ~wide[bands], cv2.MORPH_CLOSE, disk(0.04)), disk(0.012))
+    marked &= ~wide[bands]
+    inner = marked & ~cv2.dilate(wide[bands].view(np.uint8), disk(0.03))
+    reached = cv2.dilate(cv2.morphologyEx(inner, cv2.MORPH_OPEN, disk(0.008)), disk(0.1))[known].mean()
+    busy = np.percentile(cv2.dilate(contrast * known, disk(0.03 if tailored else 0.045))[known], 12) > 20
+    all_over = busy or (reached > 0.77 and inner[known].mean() > (0.35 if tailored else 0.08))
+    motifs = cv2.dilate(cv2.morphologyEx(marked, cv2.MORPH_CLOSE, disk(0.04)), disk(0.012))
     return Print(bool(all_over), known & (motifs > 0))
 
 

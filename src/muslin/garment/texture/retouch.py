@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from muslin.garment.segment.edges import Palettes
-from muslin.garment.segment.morphology import dilated
+from muslin.garment.segment.morphology import dilated, joined, mostly_within
 from muslin.model import load_model
 
 PLANES = 16
@@ -17,8 +17,10 @@ STEPS_A_PIXEL = 3
 """A plane of distances counts in these."""
 TRUSTED, _DISTRUSTED = 0.85, 0.45
 """Between these probabilities of showing the garment's own cloth, a pixel gives way to its new colour."""
-_BLEED_PX = 2
-_NEAR = np.array([0.001, 0.01, 1, 10, 1, 0.01, 0.001], np.float32)
+_BLEED_PX, _RIM_PX, _DEEPEST_SCRAP_PX = 2, 4, 11
+# From 0 to 255: a colour's share of a palette that counts for nothing, and a change that is faint.
+_TRACE, _FAINT = 15, 70
+_NEAR = np.array([0.001, 0.01, 1, 3, 1, 0.01, 0.001], np.float32)
 # An edge faces down or up if its normal lies within this many degrees of that way.
 _FACING_DEGREES = 48
 
@@ -93,11 +95,23 @@ def as_answered(planes: np.ndarray, answer: Mapping[str, np.ndarray]) -> tuple[n
     picture = np.ascontiguousarray(planes[..., :3])
     new, given = picture.copy(), np.zeros_like(kept, bool)
     new.reshape(-1, 3)[answer["places"]], given.ravel()[answer["places"]] = answer["colours"].round(), True
-    # The pixels between those, and a rim beyond the cloth, take the mean of their sound neighbours.
+    # A mean of sound neighbours fills the pixels between those, and a rim beyond the cloth.
     sound = (given | (kept == 1)).view(np.uint8)
     sums, counts = (
         cv2.sepFilter2D(layer, cv2.CV_32F, _NEAR, _NEAR)
         for layer in (cv2.copyTo(new, sound), cv2.merge([sound] * 3))
     )
-    cv2.copyTo(cv2.divide(sums, counts + 1e-9, dtype=cv2.CV_8U), (~given).view(np.uint8), new)
+    new = cv2.divide(sums, counts + 1e-9, dtype=cv2.CV_8U)
+    kept[_goods(planes, kept < 1, cv2.absdiff(picture, new).max(axis=2))] = 1
     return kept, cv2.blendLinear(picture, new, kept, 1 - kept)
+
+
+def _goods(planes: np.ndarray, distrusted: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """What the retoucher may not paint out, such as a pocket of the trousers' colour or a letter by the hair.
+
+    A scrap lies against a hole or an edge. Unless it is faint, its colour is found round the garment.
+    """
+    hidden = planes[..., 3] == 0
+    scraps = mostly_within(joined(distrusted & ~hidden, hidden), dilated(hidden, _DEEPEST_SCRAP_PX))
+    ink = (planes[..., 4:8].max(axis=2) < _TRACE) & (change > _FAINT) & ~dilated(hidden, _RIM_PX)
+    return ~hidden & (~scraps | dilated(ink, 2))

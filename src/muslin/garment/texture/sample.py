@@ -64,7 +64,9 @@ def sampled(pattern: Pattern, page: Page, photo: np.ndarray, seen: CloseUp) -> n
 
 def visible(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
     """Which of the page's pixels show their own panel's cloth, with no occluder in front."""
-    cloth = (seen.pure | seen.extended[0]) & ~dilated(seen.regions == Region.OCCLUDER, _STRANDS_PX)
+    cloth = (seen.pure | seen.extended[0] & (seen.regions != Region.SKIN)) & ~dilated(
+        seen.regions == Region.OCCLUDER, _STRANDS_PX
+    )
     # The backdrop shows through gaps that are too narrow for the segmenter. A white stripe runs on.
     lines = [seen.window.to_view(line).round().astype(np.int32) for line in pattern.gaps]
     by_gaps = cv2.polylines(np.zeros_like(seen.regions), lines, False, 1, _GAP_PX) > 0

@@ -105,6 +105,8 @@ class Retoucher(nn.Module):
         density = known.flatten(1) * functional.interpolate(
             0.12 + unseen.clamp(max=0.3), scale_factor=2.0
         ).flatten(1)
+        # A scrap would otherwise be the nearest source of its own new colour.
+        density = density * ((trust.flatten(1) > 1).float() + 1e-6)
         sources = (density / self.order).topk(_SOURCES, sorted=False).indices
         return Reading(planes.flatten(1, 2), usual[:, 0], features.float(), trust.flatten(1).float(), sources)
 
