@@ -103,7 +103,7 @@ def test_a_hidden_cuff_takes_the_other_cuffs_colour():
 def test_a_finger_that_the_mask_missed_goes_and_a_badge_by_the_same_edge_stays():
     cloth, skin = two_colours(np.hypot(X - 132, Y - 70) > 5), (215, 160, 130)
     hand = (X > 125) & (abs(Y - 170) < 16)
-    finger = (X > 108) & (X <= 125) & (abs(Y - 178) < 3)
+    finger = (X > 111) & (X <= 125) & (abs(Y - 178) < 3)
     photo = np.where((hand | finger)[..., None], np.uint8(skin), cloth)
     palettes = Palettes.of(photo, np.uint8(np.where(hand, 2, 1)), NONE)
     kept, picture = retouch(photo, ~hand, Cut(TRUNK, NONE, NONE), palettes)

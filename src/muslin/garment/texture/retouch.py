@@ -11,8 +11,10 @@ from muslin.garment.segment.edges import Palettes
 from muslin.garment.segment.morphology import dilated, joined, mostly_within
 from muslin.model import load_model
 
-PLANES = 16
-"""RGB, then `known`, the five palettes' shares, and a Cut's seven planes."""
+PLANES, KNOWN, CLOTH = 16, 3, 9
+"""The input has RGB, then what is known, the five palettes' shares, and from CLOTH on a Cut's planes."""
+HEM, TOP, SIDES, NECK = 3, 4, 5, 6
+"""The planes of a Cut that measure from each kind of edge."""
 STEPS_A_PIXEL = 3
 """A plane of distances counts in these."""
 TRUSTED, _DISTRUSTED = 0.85, 0.45
@@ -111,7 +113,14 @@ def _goods(planes: np.ndarray, distrusted: np.ndarray, change: np.ndarray) -> np
 
     A scrap lies against a hole or an edge. Unless it is faint, its colour is found round the garment.
     """
-    hidden = planes[..., 3] == 0
+    hidden = planes[..., KNOWN] == 0
     scraps = mostly_within(joined(distrusted & ~hidden, hidden), dilated(hidden, _DEEPEST_SCRAP_PX))
-    ink = (planes[..., 4:8].max(axis=2) < _TRACE) & (change > _FAINT) & ~dilated(hidden, _RIM_PX)
+    ink = (
+        (planes[..., KNOWN + 1 : CLOTH - 1].max(axis=2) < _TRACE)
+        & (change > _FAINT)
+        & ~dilated(hidden, _RIM_PX)
+    )
+    if (sleeves := planes[..., CLOTH + 1] > 0).any():
+        # The deep shadow under an arm has no such colour either.
+        ink &= sleeves | (planes[..., CLOTH + SIDES] > STEPS_A_PIXEL * _DEEPEST_SCRAP_PX)
     return ~hidden & (~scraps | dilated(ink, 2))

@@ -106,7 +106,7 @@ def made_up(cut: Cut, swatches: list[np.ndarray], rng: Random) -> Design:
     for _ in range(rng.poisson(1.2)):
         inks[0] = random_colour(rng) if rng.random() < 0.6 else inks[0]
         picture = inked(motif(DRAFT, point_in(eroded(cut.cloth, 5), rng), np.exp(rng.uniform(1, 3.3)), rng))
-    if rng.random() < 0.25:
+    if rng.random() < 0.45:
         picture = _lettered(picture, cut, rng)
     if rng.random() < 0.35:
         picture = inked(_cords(cut, rng))

@@ -7,11 +7,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from muslin.garment.networks import DRAFT
-from muslin.garment.texture.retouch import PLANES, STEPS_A_PIXEL, TRUSTED
+from muslin.garment.texture.retouch import CLOTH, KNOWN, PLANES, STEPS_A_PIXEL, TRUSTED
 from muslin.training.networks.layers import conv, doubling
 
 _SOURCES, _EMBEDDING, _COORDINATES = 1024, 8, 11
-_KNOWN, _CLOTH, _DISTANCES = 3, 9, 11
+_DISTANCES = CLOTH + 2
 # In pixels: the distance from an edge at which half a pixel's width still counts.
 _NEAR_AN_EDGE = 14
 
@@ -35,13 +35,13 @@ class Reading:
 def _inputs(planes: Tensor, usual: Tensor) -> Tensor:
     """Any pixels' planes, channels last, scaled for a network. Hidden pixels say nothing of their colour."""
     x = planes.float() / 255
-    known = x[..., _KNOWN : _KNOWN + 1]
+    known = x[..., KNOWN : KNOWN + 1]
     relief = (x[..., :3] + 0.08).log() - usual
     light = relief.mean(-1, keepdim=True)
     colour = torch.cat([2 * (1.5 * light).tanh(), 2 * (3 * (relief - light)[..., ::2]).tanh()], -1)
     nearness = 2 / (1 + 12 * x[..., _DISTANCES:])
-    seen = torch.cat([colour, known, 1.5 * x[..., _KNOWN + 1 : _CLOTH]], -1) * known
-    return torch.cat([seen, x[..., _CLOTH:_DISTANCES], nearness], -1)
+    seen = torch.cat([colour, known, 1.5 * x[..., KNOWN + 1 : CLOTH]], -1) * known
+    return torch.cat([seen, x[..., CLOTH:_DISTANCES], nearness], -1)
 
 
 def _at(values: Tensor, places: Tensor) -> Tensor:
@@ -86,7 +86,7 @@ class Retoucher(nn.Module):
         self.register_buffer("chequer", ((rows + columns) % 2).float().flatten(), persistent=False)
 
     def read(self, planes: Tensor) -> Reading:
-        known = planes[..., _KNOWN : _KNOWN + 1].float() / 255
+        known = planes[..., KNOWN : KNOWN + 1].float() / 255
         some, weights = planes[:, ::4, ::4, :3].float() / 255, known[:, ::4, ::4]
         usual = ((some + 0.08).log() * weights).sum((1, 2), True) / (weights.sum((1, 2), True) + 1e-3)
         by2 = self.at2(_inputs(planes, usual).permute(0, 3, 1, 2))
@@ -122,7 +122,7 @@ class Retoucher(nn.Module):
             1, 2
         )
         out = x.abs()
-        lines = torch.stack([x, out, y, y + 0.4 * out, out - 0.3 * y, planes[..., _CLOTH + 1] / 3], 2)
+        lines = torch.stack([x, out, y, y + 0.4 * out, out - 0.3 * y, planes[..., CLOTH + 1] / 3], 2)
         distances = _NEAR_AN_EDGE * 2 * (planes[..., _DISTANCES:] / STEPS_A_PIXEL / _NEAR_AN_EDGE).log1p()
         return (
             planes,
@@ -147,14 +147,14 @@ class Retoucher(nn.Module):
             weights = (left @ right.transpose(1, 2)).reciprocal()
             weights = weights * weights
             trust = _at(reading.trust[..., None], reading.sources).sub(1).sigmoid()
-            merit = (4 * merit.tanh()).exp() * (trust**4 + 1e-5) * (planes[..., _KNOWN : _KNOWN + 1] + 1e-3)
+            merit = (4 * merit.tanh()).exp() * (trust**4 + 1e-5) * (planes[..., KNOWN : KNOWN + 1] + 1e-3)
             sums = (weights * weights) @ torch.cat([planes[..., :3] * merit, merit], 2)
             return sums[..., :3] / sums[..., 3:]
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         reading = self.read(planes)
-        trust = reading.trust.sigmoid() * (reading.planes[..., _KNOWN] > 0)
-        places = ((trust[0] < TRUSTED) & (reading.planes[0, :, _CLOTH].float() * self.chequer > 0)).nonzero()[
+        trust = reading.trust.sigmoid() * (reading.planes[..., KNOWN] > 0)
+        places = ((trust[0] < TRUSTED) & (reading.planes[0, :, CLOTH].float() * self.chequer > 0)).nonzero()[
             :, 0
         ]
         return trust.reshape(-1, *DRAFT[::-1]), places, self.colours(reading, places[None])[0]

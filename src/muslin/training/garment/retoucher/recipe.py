@@ -14,7 +14,7 @@ from muslin.garment.kinds import KINDS
 from muslin.garment.networks import DRAFT
 from muslin.garment.segment.classes import CLOTHES, Layer, Scene
 from muslin.garment.texture.push_pull import push_pull
-from muslin.garment.texture.retouch import Cut, as_answered
+from muslin.garment.texture.retouch import CLOTH, KNOWN, Cut, as_answered
 from muslin.garment.warp.masks import Region
 from muslin.model import Card
 from muslin.pictures.sheet import contact_sheet
@@ -36,7 +36,7 @@ _CHECKS = 96
 _LARGE_ERROR = 10
 # In a photo's pixels: how deep a layer must be to give a swatch.
 _LEAST_DEPTH = {Layer.BACKGROUND: 40, Layer.SKIN: 13, Layer.HAIR: 12, **dict.fromkeys(CLOTHES, 42)}
-_DETAIL_WEIGHT = 3
+_DETAIL_WEIGHT = 5
 _OUTPUTS = ("trust", "places", "colours")
 _ANY_POSE = [np.ones((2, 2, 2, 2))]
 
@@ -86,6 +86,11 @@ class _Wardrobe:
                 studio = region is Region.BACKGROUND and rng.random() < 0.8
                 colour = min(rng.uniform(200, 270), 255) if studio else random_colour(rng)
                 around[region] = np.full_like(design.picture, colour)
+        if rng.random() < 0.12:
+            # The rest of the outfit is of the same cloth.
+            around[Region.OTHER_CLOTHES] = np.full_like(
+                design.picture, np.median(design.picture[::8, ::8], axis=(0, 1))
+            )
         return spoiled(design, around, rng)
 
 
@@ -113,7 +118,7 @@ class RetoucherTask(Task):
         """Each pixel's logit of trust, whether it is known, and each place's error in grey levels."""
         reading = self.retoucher.read(batch["planes"])
         errors = (self.retoucher.colours(reading, batch["places"]) - batch["colours"]).abs().mean(2)
-        return reading.trust, reading.planes[..., 3] > 0, errors
+        return reading.trust, reading.planes[..., KNOWN] > 0, errors
 
     def losses(self, batch: Batch, progress: float) -> dict[str, Terms]:
         trust, known, errors = self._errors(batch)
@@ -152,7 +157,7 @@ class RetoucherTask(Task):
             mended = as_answered(
                 planes, {name: out.cpu().numpy() for name, out in zip(_OUTPUTS, outputs, strict=True)}
             )[1]
-            shown = ((planes[..., 3:4], planes[..., :3]), (planes[..., 9:10], mended))
+            shown = ((planes[..., KNOWN, None], planes[..., :3]), (planes[..., CLOTH, None], mended))
             columns.append([np.where(mask > 0, picture, np.uint8(255)) for mask, picture in shown])
         rows = [row for at in range(0, 24, 8) for row in zip(*columns[at : at + 8], strict=True)]
         return contact_sheet([list(row) for row in rows], DRAFT)
@@ -172,7 +177,7 @@ class RetoucherTask(Task):
 def _error_of_push_pull(check: Example) -> float:
     """The trivial baseline: trust every pixel, and fill the holes smoothly."""
     planes = check["planes"]
-    filled = push_pull(planes[..., :3].astype(np.float32), planes[..., 3] > 0)
+    filled = push_pull(planes[..., :3].astype(np.float32), planes[..., KNOWN] > 0)
     return float(abs(filled.reshape(-1, 3)[check["places"]] - check["colours"]).mean())
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from muslin.garment.networks import DRAFT
 from muslin.garment.segment.edges import Palettes
 from muslin.garment.segment.morphology import dilated, eroded
-from muslin.garment.texture.retouch import STEPS_A_PIXEL, Cut, retoucher_input
+from muslin.garment.texture.retouch import HEM, NECK, SIDES, STEPS_A_PIXEL, TOP, Cut, retoucher_input
 from muslin.garment.warp.masks import Region
 from muslin.training.garment.retoucher.designs import ACROSS, DOWN, GRID, Design, noise, stroke
 from muslin.training.garment.segmenter.augment import blend
@@ -24,8 +24,6 @@ PLACES = 224
 # In grey levels: a scrap that differs from the cloth by the first is not worth finding, and by the second is.
 _FAINT, _PLAIN = 5, 15
 _PALETTE_ROWS = 12
-# The planes of a Cut that measure from each kind of edge.
-_HEM, _TOP, _SIDES, _NECK = 3, 4, 5, 6
 
 
 @cache
@@ -35,26 +33,26 @@ def _along(cut: Cut, plane: int) -> np.ndarray:
     return places if len(places) else GRID[cut.cloth]
 
 
-def _by_an_edge(cut: Cut, rng: Random, plane: int = _SIDES) -> np.ndarray:
+def _by_an_edge(cut: Cut, rng: Random, plane: int = SIDES) -> np.ndarray:
     return _along(cut, plane)[rng.integers(len(_along(cut, plane)))]
 
 
 def _sliver(cut: Cut, rng: Random) -> tuple[np.ndarray, Region]:
     """What lies past an edge, where the warp overshoots it."""
-    plane = int(rng.choice([_SIDES, _HEM, _NECK, _TOP], p=(0.52, 0.2, 0.21, 0.07)))
+    plane = int(rng.choice([SIDES, HEM, NECK, TOP], p=(0.52, 0.2, 0.21, 0.07)))
     x, y = _by_an_edge(cut, rng, plane).astype(int)
-    high = round(np.exp(rng.uniform(1.2, 4 if plane == _SIDES else 3.3)))
-    wide = min(high, 22) if plane == _SIDES else high
+    high = round(np.exp(rng.uniform(1.2, 4 if plane == SIDES else 3.3)))
+    wide = min(high, 22) if plane == SIDES else high
     box, mask = np.s_[max(y - high, 0) : y + high, max(x - wide, 0) : x + wide], np.zeros_like(cut.cloth)
     taper = 1 - ((GRID[box][..., 0] - x) ** 2 + (DOWN[box] - y) ** 2) / high**2
     depth = np.exp(rng.uniform(0.5, 2.5)) * taper * (1 + 0.35 * noise(int(rng.integers(8, 30)), rng)[box])
     # A gap under the arm may lie a little inside the panel's edge.
-    inset = rng.uniform(0, 9) if plane == _SIDES and rng.random() < 0.25 else 0
+    inset = rng.uniform(0, 9) if plane == SIDES and rng.random() < 0.25 else 0
     away = abs(cut.planes[box][..., plane] / STEPS_A_PIXEL - inset) * (1 + 1.5 * (inset > 0))
     mask[box] = away < depth * (taper > 0)
     if rng.random() < 0.6:
         mask &= cut.on_sleeves == cut.on_sleeves[y, x]
-    odds = {_SIDES: (0.5, 0.38, 0.12), _HEM: (0.2, 0.35, 0.45)}.get(plane, (0.15, 0.5, 0.35))
+    odds = {SIDES: (0.5, 0.38, 0.12), HEM: (0.2, 0.35, 0.45)}.get(plane, (0.15, 0.5, 0.35))
     return mask, (Region.BACKGROUND, Region.SKIN, Region.OTHER_CLOTHES)[rng.choice(3, p=odds)]
 
 
@@ -105,7 +103,7 @@ def _other_clothes(cut: Cut, rng: Random) -> tuple[np.ndarray, Region]:
 
 def _beside_an_arm(cut: Cut, rng: Random) -> tuple[np.ndarray, Region]:
     """The strip of a trunk that a hanging arm hides."""
-    distance, centre = cut.planes[..., _SIDES] / np.float32(STEPS_A_PIXEL), _by_an_edge(cut, rng)
+    distance, centre = cut.planes[..., SIDES] / np.float32(STEPS_A_PIXEL), _by_an_edge(cut, rng)
     near = (abs(GRID[..., 0] - centre[0]) < 40) & (abs(DOWN - centre[1]) < rng.uniform(15, 70))
     return near & (distance < rng.uniform(4, 22) + 3 * noise(5, rng)) & ~cut.on_sleeves, Region.SKIN
 
@@ -183,13 +181,13 @@ def _occluded(
             0.3, 0.9
         )
         picture = cv2.blendLinear(cv2.addWeighted(picture, 0.1, other, 0.1, 0), picture, share, 1 - share)
-    return blend(picture, cv2.convertScaleAbs(other, alpha=min(rng.uniform(0.55, 1.5), 1)), mask)
+    return blend(picture, cv2.convertScaleAbs(other, alpha=min(rng.uniform(0.6, 1.9), 1)), mask)
 
 
 def _palettes(picture: np.ndarray, known: np.ndarray, around: Surroundings, rng: Random) -> Palettes:
     """As the close-up would give them. A region that is not in view has none."""
     strips = [other[:: DRAFT[1] // _PALETTE_ROWS, ::2][:_PALETTE_ROWS] for other in around.values()]
-    named = [region if rng.random() < 0.85 else Region.OFF_PHOTO for region in around]
+    named = [region if rng.random() < 0.97 else Region.OFF_PHOTO for region in around]
     regions = np.vstack(
         [
             np.where(known[::2, ::2], Region.GARMENT, Region.OFF_PHOTO),
