@@ -69,5 +69,6 @@ $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/pip
 
 $(VENV)/developing: pyproject.toml constraints.txt | $(BIN)/pip
 	$(PIP) --retries 1 --no-deps torch $(TORCH_INDEX)
-	$(PIP) --editable '.[dev]'
+	$(PIP) uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
 	touch $@

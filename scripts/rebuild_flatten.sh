@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Rebuild segment.onnx and flatten.onnx. Run it again to carry on after a stop.
+# Rebuild segment.onnx, flatten.onnx and retouch.onnx. Run it again to carry on after a stop.
 #
 # Usage: scripts/rebuild_flatten.sh DATA CLOTHING [WORK]
 set -euo pipefail
@@ -22,8 +22,9 @@ python -m muslin.training.garment.labelling "$data" "$clothing" "$work/labels" "
 muslin train segmenter "$work/labels" -o "$work/segment" --from "$work/first.onnx" --seed 1 --steps 3300 \
   --set views=6 --set frozen_blocks=8 --set backbone_rate=0.05 --set optimizer.learning_rate=0.001 \
   --set shares.people=0.3
-muslin train flatten-synthetic "$work/labels" -o "$work/flatten" --steps 10000
+muslin train flatten-synthetic "$work/labels" -o "$work/flatten" --steps 16000
+muslin train retoucher "$work/labels" -o "$work/retouch"
 
-for name in segment flatten; do
+for name in segment flatten retouch; do
   cp "$work/$name/model.onnx" "$root/src/muslin/model/weights/$name.onnx"
 done

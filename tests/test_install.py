@@ -98,7 +98,7 @@ def test_the_wheel_holds_every_file_of_the_package_and_under_60_mb_of_weights(in
     assert sum(path.stat().st_size for path in installed.glob("muslin/model/weights/*")) < 60e6
 
 
-@pytest.mark.parametrize("name", ["flatten", "segment", "fill"])
+@pytest.mark.parametrize("name", ["flatten", "segment", "retouch", "fill"])
 def test_a_shipped_card_credits_its_data_and_names_no_folder(name):
     card = load_model(None, name).card
     assert card.scores and card.data and all(source.commercial_use for source in card.data)
