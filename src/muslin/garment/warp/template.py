@@ -67,7 +67,14 @@ def curve(points: np.ndarray) -> np.ndarray:
 
 def outline(landmarks: np.ndarray, runs: tuple[Run, ...]) -> np.ndarray:
     """The points of those runs, one after another."""
-    return np.vstack([curve(landmarks[list(run)]) for run in runs])
+    return np.vstack(
+        [(_from_the_axis if run == BACK_NECKLINE else curve)(landmarks[list(run)]) for run in runs]
+    )
+
+
+def _from_the_axis(points: np.ndarray) -> np.ndarray:
+    """A curve that starts level, so that it meets its mirror image in no point."""
+    return curve(np.vstack([(2 * points[0, 0] - points[1, 0], points[1, 1]), points]))[_STEPS:]
 
 
 def opening(flat: np.ndarray) -> np.ndarray:

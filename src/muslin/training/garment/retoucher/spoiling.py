@@ -52,6 +52,11 @@ def _sliver(cut: Cut, rng: Random) -> tuple[np.ndarray, Region]:
     mask[box] = away < depth * (taper > 0)
     if rng.random() < 0.6:
         mask &= cut.on_sleeves == cut.on_sleeves[y, x]
+    if rng.random() < 0.2:
+        # A wearer has two arms, so a scrap may have a rough twin.
+        mask |= np.roll(mask[:, ::-1], rng.integers(-8, 9), axis=0) & (
+            cut.planes[..., plane] < 10 * STEPS_A_PIXEL
+        )
     odds = {SIDES: (0.5, 0.38, 0.12), HEM: (0.2, 0.35, 0.45)}.get(plane, (0.15, 0.5, 0.35))
     return mask, (Region.BACKGROUND, Region.SKIN, Region.OTHER_CLOTHES)[rng.choice(3, p=odds)]
 
@@ -109,7 +114,7 @@ def _beside_an_arm(cut: Cut, rng: Random) -> tuple[np.ndarray, Region]:
 
 
 _OCCLUDERS = (_sliver, _hand, _hair, _bag, _other_clothes, _beside_an_arm)
-_HOW_MANY = (4.5, 0.8, 0.35, 0.15, 0.4, 0.4)
+_HOW_MANY = (4, 0.8, 0.35, 0.15, 0.4, 0.4)
 
 
 def _marked(mask: np.ndarray, small: bool, rng: Random) -> np.ndarray:
