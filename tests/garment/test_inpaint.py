@@ -119,3 +119,10 @@ def test_lettering_that_runs_up_to_a_hole_stays():
     palettes = Palettes.of(photo, np.uint8(np.where(hair, 3, 1)), NONE)
     kept = retouch(photo, ~hair, Cut(TRUNK, NONE, NONE), palettes)[0]
     assert kept[(cloth[..., 0] < 100) & (abs(X - 115) > 16) & TRUNK].min() == 1
+
+
+@pytest.mark.parametrize("known", [WHOLE, NONE, (X == 90) & (Y == 90)])
+def test_a_draft_that_shows_all_or_next_to_nothing_is_retouched_too(known):
+    cloth = two_colours(NONE)
+    kept, picture = retouch(cloth, known, Cut(WHOLE, NONE, NONE), Palettes.of(cloth, np.uint8(known), NONE))
+    assert (picture == cloth).all() and not kept[~known].any()
