@@ -105,7 +105,6 @@ class Augmenter:
         else:
             for layer in CLOTHES:
                 view = self._other_cloth(view, view.layers == layer, rng)
-        view = _with_a_waistband(view, rng) if rng.random() < 0.3 else view
         view = _with_a_bag(view, rng) if view.keypoints.any() and rng.random() < 0.1 else view
         view = self._elsewhere(view, rng) if rng.random() < 0.5 else view
         view = trimmed(view, rng) if rng.random() < 0.45 else view
@@ -275,17 +274,6 @@ def _trim(mask: np.ndarray, skin: np.ndarray, rng: Random) -> np.ndarray:
     width = max(round(box_of(mask)[2] * rng.uniform(0.03, 0.16)), 1)
     moves = [[(width, 0)], [(-width, 0)], [(0, width // 2 + 1), (0, -width // 2)]]
     return ~np.all([np.roll(mask, move, (0, 1)) for move in moves[rng.choice(3, p=(0.4, 0.4, 0.2))]], axis=0)
-
-
-def _with_a_waistband(view: View, rng: Random) -> View:
-    """One of another colour, where the waist shows below bare skin."""
-    lower = view.layers == Layer.LOWER
-    reach = max(round(box_of(lower)[2] * rng.uniform(0.08, 0.3)), 1)
-    above = np.roll(view.layers, reach, axis=0)
-    band = lower & (above != Layer.LOWER) & (np.arange(len(lower))[:, None] < box_of(lower)[1] + 1.5 * reach)
-    if not band.any() or np.mean(above[band] == Layer.SKIN) < 0.5:
-        return view
-    return replace(view, picture=blend(view.picture, dyed(view.picture, band, random_colour(rng), 0.6), band))
 
 
 def _bared(view: View, rng: Random) -> View:

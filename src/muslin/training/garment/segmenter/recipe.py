@@ -25,7 +25,7 @@ from muslin.training.rewrite.quantise import with_integer_products
 from muslin.training.task import Batch, Example, Task, Terms, stacked
 
 # Columns and rows of cells, as in the first look at a photo and in the closer second one.
-_GRIDS = ((10, 13), (12, 16), (9, 15), (12, 12), (14, 11), (16, 21), (16, 21), (13, 26), (15, 23), (18, 19))
+_GRIDS = ((12, 16), (12, 16), (11, 18), (14, 14), (16, 12), (16, 21), (13, 26), (18, 19))
 _CHECKED_SIZE = (13 * CELL_PX, 24 * CELL_PX)
 _KEYPOINT_CELL_PX = 8
 _PALETTE = np.array(
