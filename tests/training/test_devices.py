@@ -1,16 +1,13 @@
 """Training and running on the machine's best device. `make gpu` runs these where that is a GPU."""
 
-import cv2
 import numpy as np
 import pytest
 import torch
 
 import muslin
 from muslin.model import Model
-from muslin.training.batches import in_processes
 from muslin.training.export import read_weights
 from muslin.training.processes import join_processes
-from muslin.training.translation import TranslationTask
 
 SMALL = {"size": "32x32", "generator.width": 4, "generator.depth": 3, "discriminator.width": 2, "jitter": 0}
 LEARNS = SMALL | {"optimizer.learning_rate": 0.005, "losses.adversarial.weight": 0.01, "schedule": "constant"}
@@ -44,38 +41,3 @@ def test_a_model_gives_on_the_gpu_what_it_gives_on_the_cpu(tmp_path, negatives, 
     np.testing.assert_allclose(
         on_gpu.run(input=planes)["output"], on_cpu.run(input=planes)["output"], atol=1e-4
     )
-
-
-@needs_cuda
-def test_a_replayed_step_learns_what_an_eager_one_does(tmp_path, negatives, no_curves, monkeypatch):
-    data, changes = (
-        negatives(),
-        LEARNS | {"precision": "float32", "steps": 5, "keep": "latest", "batch_size": 2},
-    )
-    changes |= {"optimizer": "gradient-descent", "optimizer.learning_rate": 0.002}
-    replayed = read_weights(muslin.train("pix2pix", data, tmp_path / "a", overrides=changes).model)
-    begun = read_weights(
-        muslin.train("pix2pix", data, tmp_path / "b", overrides=changes | {"steps": 4}).model
-    )
-    monkeypatch.setattr(TranslationTask, "repeats_itself", False)
-    eager = read_weights(muslin.train("pix2pix", data, tmp_path / "c", overrides=changes).model)
-
-    def distance(weights):
-        return sum((weights[name] - eager[name]).abs().sum() for name in eager)
-
-    assert distance(replayed) < 0.1 * distance(begun)
-
-
-@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
-def test_forks_make_each_steps_examples_in_order_and_pass_an_error_on_whole():
-    def examples(step):
-        if step == 7:
-            raise muslin.UsageError("no pair can be read. Mend them.")
-        cv2.blur(np.zeros((900, 900), np.float32), (5, 5))
-        return [{"mirrored": np.arange(step, step + 3)[::-1], "one": np.array(step)}]
-
-    cv2.resize(np.zeros((900, 900), np.float32), (2000, 2000))  # This starts its threads.
-    made = in_processes(examples, range(2, 9), 2)
-    assert [next(made)[0]["mirrored"].tolist() for _ in range(5)] == [[n + 2, n + 1, n] for n in range(2, 7)]
-    with pytest.raises(muslin.UsageError, match=r"^no pair can be read\. Mend them\.$"):
-        next(made)

@@ -23,9 +23,8 @@ _BLOCK_ENDS = ("relu1_2", "relu2_2", "relu3_3", "relu4_3", "relu5_3")
 
 def as_imagenet(pictures: Tensor) -> Tensor:
     """Pictures as networks trained on ImageNet expect them."""
-    # Plain numbers need no copy to the device, which a CUDA graph could not record.
-    channels = zip(pictures.split(1, -3), (0.485, 0.456, 0.406), (0.229, 0.224, 0.225), strict=True)
-    return torch.cat([(channel - mean) / deviation for channel, mean, deviation in channels], -3)
+    mean, deviation = torch.tensor([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], device=pictures.device)
+    return (pictures - mean[:, None, None]) / deviation[:, None, None]
 
 
 def _max_pool(maps: Tensor) -> Tensor:

@@ -16,7 +16,6 @@ from muslin.training.processes import (
     share_batch_statistics,
 )
 from muslin.training.recipe import Recipe
-from muslin.training.replay import Replay
 from muslin.training.task import Batch, Task
 
 Weights = Mapping[str, Tensor]
@@ -45,31 +44,21 @@ class Learner:
         self._type = compute_type(recipe.precision, device)
         self._scaler = torch.amp.GradScaler(device.type, enabled=self._type == torch.float16)
         self._average = _copied(self.networks.state_dict()) if recipe.average else {}
-        alone_on_cuda = device.type == "cuda" and not torch.distributed.is_initialized()
-        self._replays = task.repeats_itself and alone_on_cuda and not self._scaler.is_enabled()
-        self._replay: Replay[tuple[dict[str, list[str]], Tensor]] | None = None
 
     def _autocast(self) -> torch.autocast:
         return torch.autocast(self.task.device.type, self._type, enabled=self._type != torch.float32)
 
-    def _backpropagate(self, batch: Batch, progress: float = 0) -> tuple[dict[str, list[str]], Tensor]:
-        """Give each network its gradient. Returns the names of each one's loss terms, and their values."""
+    def step(self, batch: Batch, step: int, steps: int) -> dict[str, float]:
+        """Update every network from the same forward pass, and return each loss term."""
         with self._autocast():
-            losses = {name: terms for name, terms in self.task.losses(batch, progress).items() if terms}
+            losses = {name: terms for name, terms in self.task.losses(batch, step / steps).items() if terms}
         for order, (name, terms) in enumerate(losses.items(), 1):
             total = torch.stack([term.float() for term in terms.values()]).sum()
             self._scaler.scale(total).backward(
                 inputs=self._parameters[name], retain_graph=order < len(losses)
             )
-        values = [term.detach().float() for terms in losses.values() for term in terms.values()]
-        return {name: list(terms) for name, terms in losses.items()}, torch.stack(values)
-
-    def step(self, batch: Batch, step: int, steps: int) -> dict[str, float]:
-        """Update every network from the same forward pass, and return each loss term."""
-        if self._replays and self._replay is None:
-            self._replay = Replay(self._backpropagate, self.networks, batch)
-        losses, values = self._replay(batch) if self._replay else self._backpropagate(batch, step / steps)
-        named = [f"{name}.{key}" for name, keys in losses.items() for key in keys]
+        named = {f"{name}.{key}": term for name, terms in losses.items() for key, term in terms.items()}
+        values = torch.stack([term.detach().float() for term in named.values()])
         gradients = [p.grad for name in losses for p in self._parameters[name] if p.grad is not None]
         average_over_processes([values, *gradients])
         report = dict(zip(named, values.tolist(), strict=True))
@@ -92,17 +81,15 @@ class Learner:
             self._scaler.unscale_(optimizer)
             nn.utils.clip_grad_norm_(self._parameters[name], self.recipe.clip_norm)
         self._scaler.step(optimizer)
-        if self._replay is None:
-            optimizer.zero_grad()
+        optimizer.zero_grad()
 
     def _update_ema(self, step: int) -> None:
         if self._average:
             # A short memory at first, so that the random starting weights are soon forgotten.
             decay = min(self.recipe.average, (1 + step) / (10 + step))
-            now = {
-                name: value for name, value in self.networks.state_dict().items() if value.is_floating_point()
-            }
-            torch._foreach_lerp_([self._average[name] for name in now], list(now.values()), 1 - decay)
+            for name, value in self.networks.state_dict().items():
+                if value.is_floating_point():
+                    self._average[name].lerp_(value, 1 - decay)
 
     def weights(self) -> Weights:
         """Those to validate and export. They change with the next step."""

@@ -29,13 +29,11 @@ class Task(ABC):
     score: str = "l1"
     """The key of `validate()` that picks the best checkpoint."""
     higher_is_better: bool = False
-    repeats_itself: bool = False
-    """Whether `losses` runs the same kernels on every batch, whatever the progress, and waits for none."""
     device: torch.device = torch.device("cpu")
 
     @abstractmethod
     def example(self, index: int, rng: np.random.Generator) -> Example:
-        """One training example. It is made ahead of its use, and takes all its randomness from `rng`."""
+        """One training example. It runs ahead in a thread, and takes all its randomness from `rng`."""
 
     @abstractmethod
     def losses(self, batch: Batch, progress: float) -> dict[str, Terms]:
@@ -69,15 +67,11 @@ class Task(ABC):
     def collate(self, examples: Sequence[Example]) -> Batch:
         """Examples stacked into a batch on the device."""
         batch = {}
-        for key in examples[0]:
-            stack = torch.stack([as_tensor(example[key]).to(self.device) for example in examples])
+        for key, values in stacked(examples).items():
+            stack = torch.from_numpy(values).to(self.device)
             pictures = stack.ndim == 4 and stack.is_floating_point()
             batch[key] = stack.contiguous(memory_format=torch.channels_last) if pictures else stack
         return batch
-
-
-def as_tensor(values: np.ndarray) -> Tensor:
-    return torch.from_numpy(np.require(values, requirements=("C", "W")))
 
 
 def stacked(samples: Sequence[Example]) -> Example:

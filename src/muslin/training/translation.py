@@ -125,8 +125,6 @@ def _classes(stated: int, pairs: list[Pair]) -> int:
 
 
 class TranslationTask(Task):
-    repeats_itself = True
-
     def __init__(self, recipe: Translation, data: Path) -> None:
         self.recipe, self.data = recipe, data
         self.objective = GanLosses(recipe.losses)

@@ -96,7 +96,6 @@ class _Wardrobe:
 
 class RetoucherTask(Task):
     score = "error"
-    repeats_itself = True
 
     def __init__(self, recipe: RetoucherRecipe, labels: Path) -> None:
         entries, held_out = split_labels(read_labels(labels), 12)

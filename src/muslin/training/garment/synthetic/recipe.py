@@ -45,7 +45,6 @@ class SyntheticRecipe(Recipe):
 
 class SyntheticTask(Task):
     score = "error"
-    repeats_itself = True
 
     def __init__(self, recipe: SyntheticRecipe, labels: Path) -> None:
         entries = read_labels(labels)
