@@ -122,9 +122,9 @@ def _plan_size(picture: np.ndarray, seen: np.ndarray) -> tuple[int, int]:
 
 def _seams(colours: np.ndarray, shifts: np.ndarray, flipped: np.ndarray, holes: np.ndarray) -> np.ndarray:
     """From 0 to 1: how much a hole's pixel would change if it copied as its neighbour does."""
-    neighbours = (np.roll(plan, (1, 1), (0, 1)) for plan in (shifts, flipped))
     filled = copied(colours, shifts, flipped)
-    change = cv2.absdiff(filled, copied(filled, *neighbours)).max(axis=2)
+    shifts, flipped = (np.roll(plan, (1, 1), (0, 1)) for plan in (shifts, flipped))
+    change = cv2.absdiff(filled, copied(filled, shifts, flipped)).max(axis=2)
     return cv2.blur(change * eroded(holes, 1), (3, 3)).clip(max=_VISIBLE_STEP) / _VISIBLE_STEP
 
 

@@ -34,7 +34,7 @@ def read_print(colours: np.ndarray, contrast: np.ndarray, known: np.ndarray, tai
     )
     wide[0] = False
     marked &= ~wide[bands]
-    inner = marked & ~cv2.dilate(wide[bands].view(np.uint8), disk(0.03))
+    inner = marked & (cv2.dilate(wide[bands].view(np.uint8), disk(0.03)) == 0)
     reached = cv2.dilate(cv2.morphologyEx(inner, cv2.MORPH_OPEN, disk(0.008)), disk(0.1))[known].mean()
     busy = np.percentile(cv2.dilate(contrast * known, disk(0.03 if tailored else 0.045))[known], 12) > 20
     all_over = busy or (reached > 0.77 and inner[known].mean() > (0.35 if tailored else 0.08))
