@@ -9,6 +9,7 @@ from muslin.garment.catalogue import catalogue_mask, page_colour
 from muslin.garment.flatten import Layout, flatten_garment
 from muslin.garment.segment.classes import Layer
 from muslin.garment.segment.edges import Palettes, settled
+from muslin.garment.segment.morphology import without_islands
 from muslin.pictures import encode_picture, read_rgb
 
 PAGE = Layout((384, 512))
@@ -138,3 +139,10 @@ def test_a_pocket_of_the_trousers_colour_stays(wearer):
     cloth = np.where(((abs(X - 315) < 22) & (abs(Y - 240) < 26))[..., None], (40, 30, 20), (210, 205, 110))
     result = flatten_garment(wearer.wearing(Layer.LOWER, legs).in_a_top().garment("t-shirt", cloth), PAGE)
     assert (result.picture[120:300, 192:280, 0] < 70).sum() > 2000
+
+
+def test_a_small_patch_that_hangs_by_a_thread_is_an_island_and_a_second_front_is_not():
+    fronts = (abs(abs(X - 280) - 60) < 50) & (abs(Y - 300) < 100)
+    island, thread = np.hypot(X - 330, Y - 440) < 10, (X == 330) & (Y > 390) & (Y < 440)
+    left = without_islands(fronts | island | thread, 0.04)
+    assert left[fronts].all() and not left[island].any()

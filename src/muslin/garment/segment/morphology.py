@@ -35,3 +35,10 @@ def mostly_within(patches: np.ndarray, zone: np.ndarray) -> np.ndarray:
         np.bincount(numbers[patches & part].astype(int), minlength=count) for part in (zone, ~zone)
     )
     return patches & (inside > outside).take(numbers.astype(int))
+
+
+def without_islands(mask: np.ndarray, least_share: float) -> np.ndarray:
+    """Less the patches that hang by a thread at most, and are under that share of the largest."""
+    _, numbers, boxes, _ = cv2.connectedComponentsWithStats(eroded(mask, 1).view(np.uint8))
+    areas = np.append(0, boxes[1:, cv2.CC_STAT_AREA])
+    return mask & dilated((areas > least_share * areas.max()).take(numbers.astype(int)), 3)

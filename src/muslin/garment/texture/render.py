@@ -7,7 +7,7 @@ import numpy as np
 
 from muslin.garment.networks import run_network
 from muslin.garment.segment.close_up import CloseUp
-from muslin.garment.segment.morphology import depth_in, dilated, eroded
+from muslin.garment.segment.morphology import depth_in, dilated, eroded, without_islands
 from muslin.garment.texture.inpaint import Inpainting, plan_inpainting
 from muslin.garment.texture.light import inside_light, outside_light
 from muslin.garment.texture.neck import neck_opening
@@ -19,6 +19,8 @@ from muslin.model import Model
 
 # How much of a print shows on the inside.
 _SHOW_THROUGH = 0.5
+# As a share of the largest patch of the trunk that shows.
+_ISLAND = 0.04
 # A corner's radius, as a share of the page's height.
 _CORNER = 0.009
 # A grey print on grey cloth looks like a shadow, so no place is lightened much more than the rest.
@@ -53,6 +55,8 @@ def draft(pattern: Pattern, photo: np.ndarray, seen: CloseUp, tailored: bool) ->
     trunk = page.coverage([panel.outline for panel in pattern.panels if not panel.sleeve]) > 127
     cut = Cut(trunk, (alpha > 127) & ~trunk, opening > 0)
     shown = visible(pattern, page, seen) & ~dilated(cut.opening, 1)
+    # What shows past an occluder, cut off from the rest of the trunk, is mostly a sleeve or other clothes.
+    shown = without_islands(shown & ~cut.on_sleeves, _ISLAND) | shown & cut.on_sleeves
     kept, picture = retouch(sampled(pattern, page, photo, seen), shown, cut, seen.palettes)
     if (kept == 1).sum() < 0.1 * np.count_nonzero(alpha) + 50:
         return None

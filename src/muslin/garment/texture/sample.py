@@ -16,6 +16,8 @@ from muslin.garment.warp.panels import Panel, Pattern, worn_mask
 # lies on the cloth; the gathers above a waistband; and the width within which a gap is looked for.
 _STRANDS_PX, _SHADOW_PX, _TUCK_PX, _GAP_PX = 3, 4, 9, 20
 _MOST_STRETCH = 4.5
+# As a share of the cloth's mean brightness.
+_DEEP_SHADOW = 0.45
 # In trunk widths: a shorter sleeve cannot reach across the trunk.
 _LONG_SLEEVE = 0.8
 # As a share of the trunk: less of an arm than this is only the edge of one.
@@ -67,10 +69,14 @@ def visible(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
     cloth = (seen.pure | seen.extended[0] & (seen.regions != Region.SKIN)) & ~dilated(
         seen.regions == Region.OCCLUDER, _STRANDS_PX
     )
-    # The backdrop shows through gaps that are too narrow for the segmenter. A white stripe runs on.
+    # Backdrop and shadow show in gaps that are too narrow for the segmenter. A stripe runs on past them.
     lines = [seen.window.to_view(line).round().astype(np.int32) for line in pattern.gaps]
     by_gaps = cv2.polylines(np.zeros_like(seen.regions), lines, False, 1, _GAP_PX) > 0
-    cloth &= ~dilated(mostly_within(seen.mask & seen.palettes.resembles(Region.BACKGROUND), by_gaps), 2)
+    grey = cv2.cvtColor(seen.picture, cv2.COLOR_RGB2GRAY)
+    shadow = seen.palettes.foreign & (grey < _DEEP_SHADOW * cv2.mean(grey, seen.mask.view(np.uint8))[0])
+    cloth &= ~dilated(
+        mostly_within(seen.mask & (seen.palettes.resembles(Region.BACKGROUND) | shadow), by_gaps), 2
+    )
     # A hand in front is hidden cloth, however small. Skin past the garment's edge is not.
     inside, below = eroded(worn_mask(pattern.panels, seen), _TUCK_PX), ~_above(pattern, seen)
     cloth &= ~dilated(inside & (seen.regions == Region.SKIN) & below, _TUCK_PX - 2)
