@@ -10,8 +10,11 @@ from hypothesis import strategies as st
 
 from muslin.garment.flatten import Layout, flatten_garment
 from muslin.garment.segment.classes import Keypoint, Layer
+from muslin.garment.warp import template
+from muslin.garment.warp.landmarks import find_landmarks, invents_shoulders
 from muslin.garment.warp.panels import Panel
 from muslin.garment.warp.template import curve
+from muslin.model import load_model
 
 PAGE = Layout((384, 512))
 
@@ -125,3 +128,15 @@ def test_a_hoodie_gets_its_hood_up_and_a_jacket_with_the_same_collar_does_not(we
         return (widths > 0.55 * widths.max()).argmax() / widths.max()
 
     assert above_the_shoulders("hoodie") > 1.3 * above_the_shoulders("jacket")
+
+
+def test_a_strapless_dress_is_given_no_shoulders(wearer):
+    dress = wearer.wearing(Layer.UPPER, [(0, 8), (15, 8), (13.5, 31), (24, 90), (0, 92)]).garment("dress")
+    marks = find_landmarks(dress, load_model(None, "flatten"))
+    raised = marks.flat.copy()
+    raised[template.NECK_BASE, 1] = raised[template.ARMPIT, 1] - 1.2 * raised[template.ARMPIT, 0]
+    assert invents_shoulders(replace(marks, flat=raised), dress)
+    assert not invents_shoulders(replace(marks, flat=raised), wearer.in_a_top().garment("dress"))
+    mask = flatten_garment(dress, PAGE).alpha > 127
+    widths = mask.sum(axis=1)[mask.any(axis=1)]
+    assert widths[12] > 0.7 * widths[60]

@@ -20,7 +20,7 @@ from muslin.garment.segment.close_up import close_up
 from muslin.garment.segment.find import of_group
 from muslin.garment.segment.segmenter import Point
 from muslin.garment.texture.render import draft, render, shading_gain
-from muslin.garment.warp.landmarks import find_landmarks
+from muslin.garment.warp.landmarks import find_landmarks, invents_shoulders
 from muslin.garment.warp.panels import cut_pattern
 from muslin.garment.warp.pose import is_seated, is_side_on
 from muslin.model import ModelSource, load_model
@@ -208,7 +208,7 @@ def flatten_garment(garment: Garment, layout: Layout, model: ModelSource = None)
         marks = with_tailors_outline(marks, garment, seen, loaded)
     pattern = cut_pattern(marks, seen, garment.named)
     misfit = misfit_of(pattern, seen)
-    if garment.kind == "jumpsuit" or misfit > _MOST_MISFIT:
+    if garment.kind == "jumpsuit" or misfit > _MOST_MISFIT or invents_shoulders(marks, garment):
         return _only_cut_out(garment, layout, "no flat pattern follows this garment as it is worn")
     drafted = draft(pattern, photo, seen, tailored=garment.category == "jacket")
     if drafted is None or drafted.inpainted > _MOST_INPAINTED:

@@ -7,6 +7,7 @@ import numpy as np
 from muslin.garment.kinds import KINDS
 from muslin.garment.networks import run_network
 from muslin.garment.segment import Garment
+from muslin.garment.segment.classes import Keypoint
 from muslin.garment.segment.close_up import regions_round
 from muslin.garment.segment.window import Window
 from muslin.garment.warp import template
@@ -16,6 +17,10 @@ from muslin.model import Model
 _SLEEVELESS = np.array([kind.name in ("tank top", "bra", "waistcoat") for kind in KINDS])
 # The log-odds that the regressor needs to give sleeves to a garment whose name says that it has none.
 _DOUBT = 5.0
+# As a share of the distance between the shoulder joints.
+_BELOW_THE_JOINTS = 0.05
+# In half-widths of the chest: an outline that rises further above the armpit has shoulders.
+_YOKE = 0.88
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,16 @@ class Landmarks:
     worn: np.ndarray
     """2 x LANDMARKS x 2: the left half and the right, in the upright photo's pixels."""
     sleeved: bool
+
+
+def invents_shoulders(marks: Landmarks, garment: Garment) -> bool:
+    """Whether the flat outline has shoulders although the cloth ends below the wearer's, as if strapless."""
+    joints = garment.figure.keypoints[: Keypoint.ELBOW]
+    below = garment.upright_box[1] - joints[:, 1].mean() > _BELOW_THE_JOINTS * np.hypot(
+        *(joints[0] - joints[1])
+    )
+    half_width, yoke = marks.flat[template.ARMPIT] - (0, marks.flat[template.NECK_BASE, 1])
+    return garment.named.group != "bottom" and not marks.sleeved and bool(below and yoke > _YOKE * half_width)
 
 
 def regressor_inputs(garment: Garment) -> tuple[Window, dict[str, np.ndarray]]:
