@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from muslin.garment.flatten import Layout, flatten_garment
 from muslin.garment.segment.classes import Keypoint, Layer
+from muslin.garment.segment.close_up import close_up
 from muslin.garment.warp import template
 from muslin.garment.warp.landmarks import find_landmarks, invents_shoulders
-from muslin.garment.warp.panels import Panel
+from muslin.garment.warp.panels import Panel, cut_pattern
 from muslin.garment.warp.template import curve
 from muslin.model import load_model
 
@@ -140,3 +141,13 @@ def test_a_strapless_dress_is_given_no_shoulders(wearer):
     mask = flatten_garment(dress, PAGE).alpha > 127
     widths = mask.sum(axis=1)[mask.any(axis=1)]
     assert widths[12] > 0.7 * widths[60]
+
+
+def test_a_waist_that_is_regressed_onto_a_bare_midriff_comes_down_to_the_cloth(wearer):
+    legs = [(0, 40), (15, 40), (17.5, 52), (17, 90), (16, 128), (4, 128), (3, 90), (0, 61)]
+    trousers = wearer.wearing(Layer.LOWER, legs).garment("trousers")
+    marks = find_landmarks(trousers, load_model(None, "flatten"))
+    marks.worn[:, list(template.WAISTLINE), 1] = wearer.pixels((0, 32))[1]
+    marks.flat[list(template.WAISTLINE), 1] -= 40
+    pattern = cut_pattern(marks, close_up(trousers), trousers.named)
+    assert abs(pattern.panels[0].worn_outline[:, 1].min() - wearer.pixels((0, 40))[1]) < 8

@@ -72,10 +72,10 @@ def close_up(garment: Garment, pixels: int = _PIXELS) -> CloseUp:
     palettes, trimmed = Palettes.of(picture, rough, not_skin), trims(not_skin, rough)
     probability[trimmed], rough[trimmed] = _SURE, Region.GARMENT
     mask = settled(probability, rough, palettes)
-    # A zip of another colour is often taken for a strip of the shirt beneath. The point of a V is one.
+    # A zip of another colour is often taken for a strip of the shirt beneath.
     width = max(round(_WIDEST_ZIP * np.sqrt(mask.sum()) / 2), 1)
     strips = eroded(dilated(mask, width), width) & (others == Region.OTHER_CLOTHES)
-    mask |= strips & ~palettes.resembles(Region.OTHER_CLOTHES) & (garment.kind not in _BUTTONED)
+    mask |= strips & (garment.kind not in _BUTTONED)
     regions = _with_garment(others, garment, window, probability, mask)
     arms = window.resampled(figure.arms, figure.window)
     hair = window.resampled(figure.probabilities[..., Layer.HAIR], figure.window) > 0.5

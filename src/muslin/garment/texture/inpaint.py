@@ -18,7 +18,7 @@ from muslin.garment.texture.stripes import stripe_sources
 from muslin.pictures import resize
 
 # The percentile of the seen cloth's contrast that a copy may have, and the most that a copy's is kept.
-_USUAL_GRAIN, _MOST_GRAIN = 65, 0.85
+_USUAL_GRAIN, _MOST_GRAIN = 50, 0.7
 # A panel that shows less than this share of itself copies from the others too.
 _LEAST_OWN = 0.15
 # In a print's own spreads of colour: a copy this far from the retoucher's colour begins to take that, and
@@ -27,7 +27,7 @@ _ASTRAY = (1.7, 3)
 # Within this distance of the neck's opening, a third of that is enough.
 _NECKBAND_PX = 4
 # A seam is blurred over this many of the plan's cells, and fully so where it is this many grey levels high.
-_SEAM_CELLS, _VISIBLE_STEP = 2, 3
+_SEAM_CELLS, _VISIBLE_STEP = 4, 3
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,7 @@ class Inpainting:
     """From 1, where the pixel stays as it is, to 0."""
     seams: np.ndarray
     """From 0 to 1: nearness to where two copies meet. Blurring there hides the steps of the plan's grid."""
+    seam_cells: float
     striped: bool
 
     def apply(self, picture: np.ndarray) -> np.ndarray:
@@ -51,7 +52,7 @@ class Inpainting:
         kept = cv2.max(2 * cv2.resize(self.kept, picture.shape[1::-1]) - 1, 0)
         copy = copied(picture, self.shifts, self.flipped, self.striped)
         seams = cv2.resize(self.seams, picture.shape[1::-1])
-        side = round(_SEAM_CELLS * len(picture) / len(self.seams)) | 1
+        side = round(self.seam_cells * len(picture) / len(self.seams)) | 1
         copy = cv2.blendLinear(cv2.stackBlur(copy, (side, side)), copy, seams, 1 - seams)
         return cv2.blendLinear(picture, _shaded(copy, self.gain, self.tint), kept, 1 - kept)
 
@@ -108,7 +109,9 @@ def plan_inpainting(picture: np.ndarray, kept: np.ndarray, cut: Cut, tailored: b
     )
     tint = share[..., None] * picture - low
     seams = _seams(colours, shifts, flipped, holes & (striped is None))
-    return Inpainting(shifts, flipped, gain, tint, kept, seams, striped is not None)
+    # A blur shows more in a print than in plain cloth.
+    cells = _SEAM_CELLS / 2 if printed else _SEAM_CELLS
+    return Inpainting(shifts, flipped, gain, tint, kept, seams, cells, striped is not None)
 
 
 def _plan_size(picture: np.ndarray, seen: np.ndarray) -> tuple[int, int]:

@@ -37,7 +37,9 @@ def _seams(alpha: np.ndarray, cut: Cut) -> np.ndarray:
     rows = np.arange(len(cloth))[:, None]
     top, bottom = np.flatnonzero(cut.trunk.any(axis=1))[[0, -1]]
     # Adding up coverage measures to a fraction of a pixel, so a sloping seam has no steps.
-    off = np.where(rows > bottom - 0.25 * width, cloth[::-1].cumsum(axis=0)[::-1] - _HEM * width, 9)
+    off = np.where(
+        rows > bottom - 0.25 * width, cv2.blur(cloth[::-1].cumsum(axis=0)[::-1], (5, 1)) - _HEM * width, 9
+    )
     off[cut.on_sleeves] = 9
     if not cut.opening.any():
         off = np.where(rows < top + 0.2 * width, cloth.cumsum(axis=0) - _WAISTBAND * width, off)

@@ -19,6 +19,7 @@ from muslin.model import Model
 
 # How much of a print shows on the inside.
 _SHOW_THROUGH = 0.5
+_YOKE_PX = 16
 # As a share of the largest patch of the trunk that shows.
 _ISLAND = 0.04
 # A corner's radius, as a share of the page's height.
@@ -60,7 +61,8 @@ def draft(pattern: Pattern, photo: np.ndarray, seen: CloseUp, tailored: bool) ->
     kept, picture = retouch(sampled(pattern, page, photo, seen), shown, cut, seen.palettes)
     if (kept == 1).sum() < 0.1 * np.count_nonzero(alpha) + 50:
         return None
-    picture[eroded(cut.opening, 1)] = np.median(picture[kept == 1][::7], axis=0)
+    if cut.opening.any():
+        picture[eroded(cut.opening, 1)] = _lining_colour(picture, cut)
     inpainting = plan_inpainting(picture, kept, cut, tailored)
     copies = page.coverage([panel.outline for panel in pattern.panels if panel.copied]) > 127
     return Draft(page, inpainting.apply(picture), alpha, (kept > 0.5) & ~copies, opening, cut, inpainting)
@@ -90,10 +92,16 @@ def render(
     return cv2.merge([picture, _rounded(page.coverage([panel.outline for panel in pattern.panels]))])
 
 
+def _lining_colour(picture: np.ndarray, cut: Cut) -> np.ndarray:
+    """The most usual colour that the cloth round the opening really has, such as a hood's or a yoke's."""
+    around = dilated(cut.opening, _YOKE_PX) & cut.trunk & ~dilated(cut.opening, _YOKE_PX // 5)
+    colours = picture[around if around.any() else cut.cloth][::3].astype(np.float32)
+    return colours[abs(colours - np.median(colours, axis=0)).sum(axis=1).argmin()]
+
+
 def _lining(picture: np.ndarray, drafted: Draft, rows: slice) -> np.ndarray:
-    """The inside of the back: the cloth's usual colour, with a trace of its print, in the neck's shade."""
-    usual = np.median(drafted.picture[drafted.cut.trunk & ~drafted.cut.opening][::7], axis=0)
-    opening = drafted.cut.opening
+    """The inside of the back: the cloth's colour, with a trace of its print, in the neck's shade."""
+    usual, opening = _lining_colour(drafted.picture, drafted.cut), drafted.cut.opening
     # By its rim, the picture has the neckband's colour.
     layers = (_SHOW_THROUGH * (depth_in(opening) / 2 - 1).clip(0, 1), inside_light(opening, usual))
     shows, light = (cv2.resize(layer, picture.shape[1::-1])[rows] for layer in layers)

@@ -97,15 +97,21 @@ def as_answered(planes: np.ndarray, answer: Mapping[str, np.ndarray]) -> tuple[n
     picture = np.ascontiguousarray(planes[..., :3])
     new, given = picture.copy(), np.zeros_like(kept, bool)
     new.reshape(-1, 3)[answer["places"]], given.ravel()[answer["places"]] = answer["colours"].round(), True
-    # A mean of sound neighbours fills the pixels between those, and a rim beyond the cloth.
-    sound = (given | (kept == 1)).view(np.uint8)
-    sums, counts = (
-        cv2.sepFilter2D(layer, cv2.CV_32F, _NEAR, _NEAR)
-        for layer in (cv2.copyTo(new, sound), cv2.merge([sound] * 3))
-    )
-    new = cv2.divide(sums, counts + 1e-9, dtype=cv2.CV_8U)
+    sound, on_sleeves = given | (kept == 1), planes[..., CLOTH + 1] > 0
+    new = np.where(on_sleeves[..., None], _spread(new, sound & on_sleeves), _spread(new, sound & ~on_sleeves))
     kept[_goods(planes, kept < 1, cv2.absdiff(picture, new).max(axis=2))] = 1
+    # A hole's edge is feathered, but the garment's is not.
+    cloth = planes[..., CLOTH] > 0
+    kept = np.minimum(kept, cv2.blur(np.where(cloth, kept, np.float32(1)), (3, 3)).round(3))
     return kept, cv2.blendLinear(picture, new, kept, 1 - kept)
+
+
+def _spread(picture: np.ndarray, sound: np.ndarray) -> np.ndarray:
+    """Each pixel's mean of the sound ones near it, which fills the chequerboard and a rim beyond."""
+    mask = sound.view(np.uint8)
+    layers = (cv2.copyTo(picture, mask), cv2.merge([mask] * 3))
+    sums, counts = (cv2.sepFilter2D(layer, cv2.CV_32F, _NEAR, _NEAR) for layer in layers)
+    return cv2.divide(sums, counts + 1e-9, dtype=cv2.CV_8U)
 
 
 def _goods(planes: np.ndarray, distrusted: np.ndarray, change: np.ndarray) -> np.ndarray:

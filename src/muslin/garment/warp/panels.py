@@ -107,6 +107,7 @@ def worn_mask(panels: list[Panel] | tuple[Panel, ...], seen: CloseUp) -> np.ndar
 
 def cut_pattern(marks: Landmarks, seen: CloseUp, kind: Kind) -> Pattern:
     if kind.group == "bottom":
+        marks = _below_the_midriff(marks, seen)
         inner = {template.INSEAM: ()} if kind.name == "skirt" else {}
         legs = _halves(marks, seen, template.LEG, _BEYOND | inner)
         edges = _flat_lines(marks, template.OUTSEAM, template.WAISTLINE, template.LEG_HEM)
@@ -128,6 +129,23 @@ def cut_pattern(marks: Landmarks, seen: CloseUp, kind: Kind) -> Pattern:
         marks, template.SIDE, template.HEMLINE, *(template.OVERARM, template.CUFF) * marks.sleeved
     )
     return Pattern(panels, gaps, edges, template.opening(marks.flat))
+
+
+def _below_the_midriff(marks: Landmarks, seen: CloseUp) -> Landmarks:
+    """Bare skin hides no cloth, so a waist that was regressed onto it lies lower, both worn and flat."""
+    x, y = seen.window.to_view(marks.worn[:, template.WAIST_CENTRE].mean(axis=0)).round().astype(int)
+    below = seen.regions[max(y, 0) :, np.clip(x, 0, seen.regions.shape[1] - 1)]
+    depth = int((below == Region.GARMENT).argmax()) if len(below) else 0
+    if not depth or np.mean(below[:depth] == Region.SKIN) < 0.8:
+        return marks
+    flat, worn, waist = marks.flat.copy(), marks.worn.copy(), list(template.WAISTLINE)
+    side, hip = flat[template.WAIST_SIDE], flat[template.OUTSEAM[1]]
+    room = max(hip[1] - flat[template.WAIST_CENTRE, 1], 1e-3)
+    drop = min((depth + max(-y, 0)) * seen.window.scale, 0.8 * room)
+    flat[waist, 0] *= 1 + drop / room * (hip[0] / max(side[0], 1e-3) - 1)
+    flat[waist, 1] += drop
+    worn[:, waist, 1] += drop
+    return replace(marks, flat=flat, worn=worn)
 
 
 def _drawn_in(marks: Landmarks) -> Landmarks:
