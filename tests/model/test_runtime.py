@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -118,3 +120,14 @@ def test_a_directml_session_is_run_by_one_thread_at_a_time(tmp_path, monkeypatch
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: model.run(), range(4)))
     assert most == [1] * 4
+
+
+def test_running_a_model_stores_no_device_identifier_and_queues_no_telemetry(tmp_path):
+    (tmp_path / "model.onnx").write_bytes(
+        model_bytes(numpy_helper.from_array(np.zeros(4, np.uint8), "values"))
+    )
+    (home := tmp_path / "home").mkdir()
+    script = "from muslin.model import load_model; load_model('model.onnx').run()"
+    # ONNX Runtime also keeps quiet where the environment names a CI service, so none of it is passed on.
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env={"HOME": str(home)}, check=True)
+    assert list(home.rglob("*")) == []

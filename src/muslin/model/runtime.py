@@ -24,6 +24,9 @@ _PICTURE_AXES = 4
 
 _log = logging.getLogger(__name__)
 
+# For programs that imported ONNX Runtime before Muslin, and for builds that report through Windows.
+onnxruntime.disable_telemetry_events()
+
 
 def read_model_file(path: Path) -> bytes:
     """The file's bytes, provided that they ask for no other file.
