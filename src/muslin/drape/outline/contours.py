@@ -73,7 +73,7 @@ def _slope(values: np.ndarray, sigma: float) -> np.ndarray:
     """Grey levels a pixel, in the steepest channel."""
     blurred = cv2.GaussianBlur(values, (0, 0), sigma)
     dx, dy = (cv2.Sobel(blurred, cv2.CV_32F, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
-    return np.maximum.reduce(cv2.split(cv2.magnitude(dx, dy)))
+    return np.maximum.reduce(cv2.split(np.sqrt(dx * dx + dy * dy)))
 
 
 def _without_specks(mask: np.ndarray, side_px: float) -> np.ndarray:

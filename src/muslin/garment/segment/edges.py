@@ -83,7 +83,7 @@ def skin_hues(picture: np.ndarray, regions: np.ndarray) -> tuple[np.ndarray, np.
         return skin, skin
     logs = cv2.LUT(picture, np.log(np.arange(256, dtype=np.float32) + 12))
     red, green, light = cv2.split(cv2.transform(logs, np.array([(1, -1, 0), (0, 1, -1), (1 / 3,) * 3])))
-    distances = cv2.magnitude(red - np.median(red[skin]), green - np.median(green[skin]))
+    distances = np.hypot(red - np.median(red[skin]), green - np.median(green[skin]))
     step = np.clip(_HUE_SPREADS * np.median(distances[skin]), *_HUE_STEP)
     return (distances < 0.6 * step) & (red > _LEAST_RED), (distances > step) & (
         light > np.median(light[skin]) - _SHADOW

@@ -27,7 +27,7 @@ def copied(picture: np.ndarray, shifts: np.ndarray, flipped: np.ndarray, gradual
     shifts, flipped = enlarged(planned * cell), enlarged(flipped)
     if gradual:
         steps = cv2.morphologyEx(planned, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-        small = (cv2.magnitude(*cv2.split(steps)) < _JUMP).view(np.uint8)
+        small = (np.hypot(*cv2.split(steps)) < _JUMP).view(np.uint8)
         cv2.copyTo(cv2.resize(planned * cell, (width, height)), enlarged(small), shifts)
     shifts[..., 0] = shifts[..., 0] + flipped * np.arange(width - 1, -width, -2, dtype=np.float32)
     flags = cv2.INTER_NEAREST | cv2.WARP_RELATIVE_MAP

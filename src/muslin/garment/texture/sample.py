@@ -110,7 +110,7 @@ def _smeared(pattern: Pattern, page: Page) -> np.ndarray:
             cv2.split(cv2.Sobel(sources, -1, *order, scale=page.scale / 8)) for order in ((1, 0), (0, 1))
         )
         # The Jacobian's smaller singular value.
-        least = abs(cv2.magnitude(a + d, b - c) - cv2.magnitude(a - d, b + c)) / 2
+        least = abs(np.hypot(a + d, b - c) - np.hypot(a - d, b + c)) / 2
         least[[0, -1]], least[:, [0, -1]] = 1, 1
         cv2.copyTo(
             (least < 1 / _MOST_STRETCH).view(np.uint8), dilated(covered, 1).view(np.uint8), smeared[box]

@@ -26,7 +26,7 @@ def stripe_sources(grey: np.ndarray, known: np.ndarray) -> np.ndarray | None:
     lag = cv2.GaussianBlur(
         np.dstack([detail * np.cos(carrier), -detail * np.sin(carrier)]), (0, 0), 0.6 * period
     )
-    strength = cv2.magnitude(*cv2.split(lag))
+    strength = np.hypot(*cv2.split(lag))
     room = depth_in(known) > period / 2 + _RUN_PX / 2 + 1
     if not room.any():
         return None
