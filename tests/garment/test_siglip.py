@@ -1,6 +1,10 @@
 """SigLIP as Muslin runs it, against transformers. These tests need its download."""
 
+import subprocess
+import sys
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from threading import Thread
 from types import SimpleNamespace
 
 import numpy as np
@@ -114,3 +118,23 @@ def test_a_folder_that_does_not_hold_siglip_gets_a_message(tmp_path):
         (tmp_path / name).write_text("cut off")
     with pytest.raises(muslin.UsageError, match="cut off"):
         load_descriptor(str(tmp_path))
+
+
+def test_a_download_asks_the_hub_for_the_files_and_tells_it_nothing_more(tmp_path):
+    asked = []
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append((self.path, self.headers["User-Agent"]))
+            self.send_error(404)
+
+        do_HEAD = do_POST = do_GET
+
+    with HTTPServer(("127.0.0.1", 0), Hub) as hub:
+        Thread(target=hub.serve_forever, daemon=True).start()
+        environment = {"HF_HOME": str(tmp_path), "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}"}
+        script = "from muslin.garment.describe.siglip import download; download()"
+        done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+        hub.shutdown()
+    assert "SigLIP cannot be downloaded" in done.stderr and asked
+    assert all(siglip.REPOSITORY in path and "torch" not in agent for path, agent in asked)
