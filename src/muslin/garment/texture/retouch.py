@@ -98,7 +98,9 @@ def as_answered(planes: np.ndarray, answer: Mapping[str, np.ndarray]) -> tuple[n
     new, given = picture.copy(), np.zeros_like(kept, bool)
     new.reshape(-1, 3)[answer["places"]], given.ravel()[answer["places"]] = answer["colours"].round(), True
     sound, on_sleeves = given | (kept == 1), planes[..., CLOTH + 1] > 0
-    new = np.where(on_sleeves[..., None], _spread(new, sound & on_sleeves), _spread(new, sound & ~on_sleeves))
+    found, new = new, _spread(new, sound & ~on_sleeves)
+    if on_sleeves.any():
+        cv2.copyTo(_spread(found, sound & on_sleeves), on_sleeves.view(np.uint8), new)
     kept[_goods(planes, kept < 1, cv2.absdiff(picture, new).max(axis=2))] = 1
     # A hole's edge is feathered, but the garment's is not.
     cloth = planes[..., CLOTH] > 0
