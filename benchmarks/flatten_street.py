@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from flatten_retail import iou
 
 from muslin import MuslinError
 from muslin.garment.flatten import Layout, choose, flatten_garment
@@ -20,10 +21,6 @@ from muslin.training.garment.labelling.street import street_garments
 GROUPS = (("t-shirt", "shirt"), ("jacket",), ("trousers", "jeans"), ("skirt",), ("dress",))
 SAME_COLOUR = 10
 """The largest CIE76 difference between two median colours that counts as the right colour."""
-
-
-def iou(a, b):
-    return (a & b).sum() / (a | b).sum()
 
 
 def median_lab(picture, mask):

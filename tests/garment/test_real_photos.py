@@ -73,7 +73,8 @@ def test_outlines_fit_the_retailers_own_better_than_the_cut_out_does(data):
 
 
 @pytest.mark.slow
-def test_layers_are_told_apart_in_street_photos(data):
+def test_layers_are_told_apart_in_street_photos(data, monkeypatch):
+    monkeypatch.syspath_prepend(BENCHMARKS)
     scores = runpy.run_path(BENCHMARKS / "flatten_street.py")["scores"]
     assert np.mean(scores(sorted(data.glob("parsing/photo/*1.jpg"))[:12])["IoU, each garment"]) > 0.75
 

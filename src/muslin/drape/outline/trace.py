@@ -22,6 +22,8 @@ _ALL_ROUND = 0.5
 # The segmenter misses less than this share of the area, or this many times what it doubts. More is a shadow,
 # a mat or a stage.
 _MOST_MISSED, _MOST_IN_DOUBTS = 0.02, 8
+# The share of the area that a segmenter doubts when it is unsure.
+_UNSURE = 0.02
 
 
 def trace(pixels: np.ndarray) -> list[Shape]:
@@ -79,7 +81,7 @@ def _trace_photo(pixels: np.ndarray) -> list[Shape]:
         return [replace(shape, doubt=1.0) for shape in shapes]
     if by_edges is None:
         # Edges that show a disk within an open hem are believed over a segmenter that is unsure.
-        if cut_off and (cloth.is_circle or (shapes and (cloth.doubt or 0) > _MOST_MISSED)):
+        if cut_off and (cloth.is_circle or (shapes and (cloth.doubt or 0) > _UNSURE)):
             raise MuslinError(CUT_OFF)
         return [cloth]
     middle = polygon.centroid(cloth.outline)
