@@ -46,7 +46,7 @@ class Wearer:
             cv2.fillPoly(layers, [self.pixels(np.multiply(half, (side, 1)))], int(layer))
         return replace(self, layers=layers)
 
-    def garment(self, name, cloth=(60, 90, 170)):
+    def garment(self, name, cloth=(60, 90, 170), waistband_shows=True):
         """`cloth` is a colour, or a picture from which the garment takes its pixels."""
         kind = next(kind for kind in KINDS if kind.name == name)
         layer = Layer.LOWER if kind.group == "bottom" else Layer.UPPER
@@ -55,7 +55,10 @@ class Wearer:
         probabilities = cv2.GaussianBlur(
             np.eye(len(Layer), dtype=np.float32)[self.layers[::2, ::2]], (0, 0), 1
         )
-        logits = np.tile(np.float32([9 * (other == kind) for other in KINDS] + [9]), (8, 8, 1))
+        logits = np.tile(
+            np.float32([9 * (other == kind) for other in KINDS] + [9, 9 if waistband_shows else -9]),
+            (8, 8, 1),
+        )
         window, worn = Window(-0.5, -0.5, 2, probabilities.shape[1::-1]), np.array([0, 1, 0])
         figure = Segmentation(
             photo, 0, window, probabilities, self.arms[::2, ::2], self.keypoints, worn, logits, logits

@@ -30,6 +30,15 @@ def test_a_waistband_that_was_taken_for_a_top_joins_its_shorts(wearer, top, garm
     assert sum(garment.area > 0 for garment in _joined(each, 0.005)) == garments
 
 
+@pytest.mark.parametrize(("dress_logit", "garments"), [(9.5, 2), (11, 1)])
+def test_a_top_and_a_skirt_are_joined_only_if_they_are_surely_one_dress(wearer, dress_logit, garments):
+    outfit = wearer.in_a_top(hem=35).wearing(Layer.LOWER, [(0, 35), (16, 35), (22, 80), (0, 80)])
+    figure = outfit.garment("blouse").figure
+    figure.garments[..., [known.name for known in KINDS].index("dress")] = dress_logit
+    each = [Garment(figure, (layer,)) for layer in (Layer.UPPER, Layer.LOWER, Layer.INNER)]
+    assert sum(garment.area > 0 for garment in _joined(each, 0.005)) == garments
+
+
 @pytest.mark.parametrize(("hoodie_logit", "kind"), [(9.5, "sweatshirt"), (11, "hoodie")])
 def test_only_a_sure_hoodie_is_called_one(wearer, hoodie_logit, kind):
     garment = wearer.in_a_top().garment("sweatshirt")

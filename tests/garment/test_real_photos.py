@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 
 import muslin
+from muslin.garment.flatten import choose
+from muslin.garment.segment import find_garments
 from muslin.pictures import read_rgb
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
@@ -37,6 +39,12 @@ def test_a_sports_bra_gets_no_midriff(data):
 def test_a_miniskirt_is_not_drawn_as_jeans(data):
     outfit = muslin.flatten_outfit(data / "tryoff/test/image/00110_00.jpg", size=SMALL)
     assert outfit[0].category in ("t-shirt", "shirt") and all(height_over_width(r) < 1.6 for r in outfit)
+
+
+@pytest.mark.parametrize(("product", "hidden"), [("r155", False), ("r170", True)])
+def test_a_waistband_that_shows_is_told_from_one_that_a_top_hides(data, product, hidden):
+    jeans = choose(find_garments(read_rgb(data / "retail" / product / "front.jpg")), "bottom")
+    assert jeans.covered == pytest.approx(hidden, abs=0.25)
 
 
 def test_a_picture_of_legs_gives_no_dress(data):

@@ -151,3 +151,19 @@ def test_a_waist_that_is_regressed_onto_a_bare_midriff_comes_down_to_the_cloth(w
     marks.flat[list(template.WAISTLINE), 1] -= 40
     pattern = cut_pattern(marks, close_up(trousers), trousers.named)
     assert abs(pattern.panels[0].worn_outline[:, 1].min() - wearer.pixels((0, 40))[1]) < 8
+
+
+def test_what_lies_under_the_other_at_the_waist_is_drawn_on_and_what_lies_over_it_is_not(wearer):
+    legs = [(0, 42), (16, 42), (17.5, 52), (17, 90), (16, 128), (4, 128), (3, 90), (0, 61)]
+    outfit = wearer.in_a_top(hem=42).wearing(Layer.LOWER, legs)
+
+    def centimetres_hidden(name, landmark, waistband_shows):
+        marks = find_landmarks(
+            outfit.garment(name, waistband_shows=waistband_shows), load_model(None, "flatten")
+        )
+        return abs(marks.worn[:, landmark, 1].mean() - wearer.pixels((0, 42))[1]) / 5
+
+    assert centimetres_hidden("t-shirt", template.HEM_CENTRE, False) < 2
+    assert centimetres_hidden("t-shirt", template.HEM_CENTRE, True) > 5
+    assert centimetres_hidden("jeans", template.WAIST_CENTRE, True) < 2
+    assert centimetres_hidden("jeans", template.WAIST_CENTRE, False) > 4

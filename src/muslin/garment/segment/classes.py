@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+from muslin.garment.kinds import KINDS
+
 
 class Layer(IntEnum):
     """Clothes are classed by where they lie, so that doubt about a garment's name cannot split it in two."""
@@ -39,6 +41,9 @@ class Scene(IntEnum):
     WORN = 1
     FLAT = 2
 
+
+IN_VIEW, WAISTBAND = len(KINDS), len(KINDS) + 1
+"""A garment has a logit for each kind, and then these: its share in view, and that its waistband shows."""
 
 CELL_PX = 16
 """The side of a view's square that the backbone describes with one token."""

@@ -71,12 +71,7 @@ def close_up(garment: Garment, pixels: int = _PIXELS) -> CloseUp:
     not_skin = other_hued & (rough == Region.SKIN)
     palettes, trimmed = Palettes.of(picture, rough, not_skin), trims(not_skin, rough)
     probability[trimmed], rough[trimmed] = _SURE, Region.GARMENT
-    mask = settled(probability, rough, palettes)
-    # A zip of another colour is often taken for a strip of the shirt beneath.
-    width = max(round(_WIDEST_ZIP * np.sqrt(mask.sum()) / 2), 1)
-    strips = eroded(dilated(mask, width), width) & (others == Region.OTHER_CLOTHES)
-    mask |= strips & (garment.kind not in _BUTTONED)
-    regions = _with_garment(others, garment, window, probability, mask)
+    regions = _with_garment(others, garment, window, probability, settled(probability, rough, palettes))
     arms = window.resampled(figure.arms, figure.window)
     hair = window.resampled(figure.probabilities[..., Layer.HAIR], figure.window) > 0.5
     regions = without_spills(picture, regions, palettes, skin_hued, hair)
@@ -101,6 +96,10 @@ def _likeliest_other(garment: Garment, window: Window) -> np.ndarray:
 def _with_garment(
     others: np.ndarray, garment: Garment, window: Window, probability: np.ndarray, mask: np.ndarray
 ) -> np.ndarray:
+    # A zip of another colour is often taken for a strip of the shirt beneath.
+    width = max(round(_WIDEST_ZIP * np.sqrt(mask.sum()) / 2), 1)
+    strips = eroded(dilated(mask, width), width) & (others == Region.OTHER_CLOTHES)
+    mask = mask | strips & (garment.kind not in _BUTTONED)
     _, holes, boxes, _ = cv2.connectedComponentsWithStats((~mask).view(np.uint8), connectivity=4)
     # The gap between an arm and the waist is closed in too, but the segmenter is sure of that one.
     doubted = probability > 0.1

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from muslin.garment.kinds import CATEGORIES, KINDS, Kind
-from muslin.garment.segment.classes import CLOTHES, Keypoint, Layer, Scene
+from muslin.garment.segment.classes import CLOTHES, IN_VIEW, WAISTBAND, Keypoint, Layer, Scene
+from muslin.garment.segment.morphology import top_band
 from muslin.garment.segment.segmenter import Point, Segmentation, segment, sigmoid, softmax
 from muslin.garment.segment.window import Box, Window
 from muslin.model import ModelSource, load_model
@@ -31,6 +32,8 @@ _CATEGORY_OF_KIND = np.array([[kind.category == category for category in CATEGOR
 _SURELY_HOODED = 0.73
 _HOODED = [KINDS.index(Kind("hoodie", category)) for category in ("t-shirt", "jacket")]
 _HOODLESS = [KINDS.index(Kind("sweatshirt", "t-shirt")), KINDS.index(Kind("jacket", "jacket"))]
+# A top and a skirt look somewhat like a dress when they are taken together, and get up to 0.7.
+_SURELY_ONE_DRESS = 0.75
 _SAME_NAME = np.array([[kind.name == other.name for other in KINDS] for kind in KINDS])
 _IS_BOTTOM = np.array([kind.group == "bottom" for kind in KINDS])
 _IS_DRESS = np.array([kind.group == "dress" for kind in KINDS])
@@ -73,8 +76,16 @@ class Garment:
         return float(self.probability[self.probability > 0.5].mean() * (1 - self.figure.scene[Scene.NOTHING]))
 
     def _pooled(self, cells: np.ndarray) -> np.ndarray:
-        weights = resize(self.probability**2, cells.shape[1::-1])
-        return np.tensordot(weights, cells, 2) / (weights.sum() + 1e-6)
+        return _mean_under(self.probability**2, cells)
+
+    @cached_property
+    def covered(self) -> float:
+        """The probability that a bottom's waistband is hidden, or that a top does not hang over one."""
+        lower = self.figure.layers == Layer.LOWER
+        if not lower.any() or len(self.layers) > 1 or self.category in ("jacket", "dress"):
+            return 0.0
+        band = _mean_under(top_band(lower).astype(np.float32), self.figure.garments)
+        return float(sigmoid(band[WAISTBAND] * (-1 if self.named.group == "bottom" else 1)))
 
     @cached_property
     def kinds(self) -> np.ndarray:
@@ -83,7 +94,7 @@ class Garment:
             (self.layers[0] is Layer.LOWER) == _IS_BOTTOM if self.worn and len(self.layers) == 1 else True
         )
         possible = possible & np.array([self.said_to_be in (None, kind.group) for kind in KINDS])
-        kinds = softmax(np.where(possible, self._pooled(self.figure.garments)[:-1], -np.inf))
+        kinds = softmax(np.where(possible, self._pooled(self.figure.garments)[:IN_VIEW], -np.inf))
         if kinds[_HOODED].sum() < _SURELY_HOODED:
             kinds[_HOODLESS], kinds[_HOODED] = kinds[_HOODLESS] + kinds[_HOODED], 0
         return kinds
@@ -119,7 +130,7 @@ class Garment:
         slack, (rows, columns) = 2 * self.figure.window.scale, self.figure.photo.shape[:2]
         if min(left, top, columns - left - width, rows - top - height) > slack and not self._ends_on_a_page():
             return 1.0
-        share = float(sigmoid(self._pooled(self.figure.garments)[-1]))
+        share = float(sigmoid(self._pooled(self.figure.garments)[IN_VIEW]))
         # The skirt of a dress looks whole, but nothing hangs from shoulders that are not there.
         no_shoulders = self.worn and np.isnan(self.figure.keypoints[: Keypoint.ELBOW]).all()
         return share / 2 if no_shoulders and top <= slack and self.named.group != "bottom" else share
@@ -156,6 +167,11 @@ class Garment:
         whole = Window(0, 0, scale, (max(1, round(columns / scale)), max(1, round(rows / scale))))
         turned = np.rot90(whole.resampled(self.probability, self.figure.window), self.figure.quarter_turns)
         return resize(np.ascontiguousarray(turned), size) > 0.5
+
+
+def _mean_under(weights: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    weights = resize(weights, cells.shape[1::-1])
+    return np.tensordot(weights, cells, 2) / (weights.sum() + 1e-6)
 
 
 def find_garments(photo: np.ndarray, model: ModelSource = None, at: Point | None = None) -> list[Garment]:
@@ -220,6 +236,6 @@ def _joined(largest_first: list[Garment], least: float) -> list[Garment]:
         return [Garment(figure, (Layer.LOWER, Layer.UPPER)), of_layer[Layer.INNER]]
     above = Layer.INNER if of_layer[Layer.INNER].area > least else Layer.UPPER
     dress = Garment(figure, (above, Layer.LOWER))
-    if of_layer[above].area > least and dress.kinds[_IS_DRESS].sum() > 0.5:
+    if of_layer[above].area > least and dress.kinds[_IS_DRESS].sum() > _SURELY_ONE_DRESS:
         return [dress, *(of_layer[layer] for layer in order if layer not in dress.layers)]
     return largest_first

@@ -17,6 +17,12 @@ def depth_in(mask: np.ndarray) -> np.ndarray:
     return cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
 
 
+def top_band(mask: np.ndarray) -> np.ndarray:
+    """The mask's first rows, a fifth as high as it is wide. On a lower garment, a waistband lies there."""
+    _, top, width, _ = cv2.boundingRect(mask.view(np.uint8))
+    return mask & (np.arange(len(mask)) <= top + width // 5)[:, None]
+
+
 def thin_parts(mask: np.ndarray, width: int) -> np.ndarray:
     """What is left when all that is at least that many pixels wide is taken away."""
     return mask & ~dilated(eroded(mask, width // 2), width // 2 + 1)

@@ -41,7 +41,7 @@ class Segmentation:
     scene: np.ndarray
     """The probability of each Scene."""
     garments: np.ndarray
-    """rows x columns of cells x logits: each kind, then the garment's share in view."""
+    """rows x columns of cells x logits: each kind, IN_VIEW and WAISTBAND."""
     features: np.ndarray
     """rows x columns of cells x the backbone's channels."""
 

@@ -45,9 +45,8 @@ def invents_shoulders(marks: Landmarks, garment: Garment) -> bool:
 def regressor_inputs(garment: Garment) -> tuple[Window, dict[str, np.ndarray]]:
     window = Window.around(garment.upright_box, (SIDE_PX, SIDE_PX), MARGIN)
     regions = regions_round(garment, window)
-    masks = regressor_input(
-        regions, window.to_view(garment.figure.keypoints), garment.named.group == "bottom"
-    )
+    keypoints = window.to_view(garment.figure.keypoints)
+    masks = regressor_input(regions, keypoints, garment.named.group == "bottom", garment.covered)
     # A garment is cut as one thing or another, so kinds that are cut otherwise than its own have no say.
     kinds = garment.kinds * [garment.named.is_cut_like(kind) for kind in KINDS]
     return window, {"masks": masks, "kind": (kinds / kinds.sum()).astype(np.float32)}

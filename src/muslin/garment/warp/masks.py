@@ -25,13 +25,16 @@ class Region(IntEnum):
 CHANNELS = len(Region) - 1 + 2
 
 
-def regressor_input(regions: np.ndarray, keypoints: np.ndarray, lower: bool) -> np.ndarray:
+def regressor_input(regions: np.ndarray, keypoints: np.ndarray, lower: bool, covered: float) -> np.ndarray:
     """SIDE_PX x SIDE_PX x CHANNELS, uint8: a mask of each region, then the left limb and the right.
 
     regions: a Region for each pixel. keypoints: in those pixels, NaN where unknown.
     The limbs are the legs for a `lower` garment, and else the arms. Each fades towards its root.
+    covered: the probability that other clothes lie in front at the waist, and so count as occluders.
     """
-    planes = [(regions == region).view(np.uint8) * np.uint8(255) for region in list(Region)[1:]]
+    shades = 255 * np.eye(len(Region))
+    shades[[Region.OCCLUDER, Region.OTHER_CLOTHES], Region.OTHER_CLOTHES] = 255 * covered, 255 * (1 - covered)
+    planes = [shade.take(regions) for shade in shades[1:].astype(np.uint8)]
     root = Keypoint.HIP if lower else Keypoint.SHOULDER
     for side in (0, 1):
         plane, joints = np.zeros_like(regions), keypoints[root + side : root + 6 : 2]

@@ -18,6 +18,8 @@ OTHER_SIDE = np.arange(KEYPOINTS) ^ 1
 """For each keypoint, its mirror image."""
 Worn = list[tuple[str, np.ndarray]]
 """Each garment's category and mask."""
+WAISTBANDS = {"shows": True, "hidden": False, "": None}
+"""What a label may say of the lower garment's waistband."""
 _WORN_SETS = ("street", "people", "studio")
 _USUAL = {
     "t-shirt": 3,
@@ -54,6 +56,7 @@ class Labelled:
     """KEYPOINTS x 3: x and y in pixels, and a weight that is 0 where the place is unknown."""
     kinds: dict[Layer, np.ndarray]
     """For each layer whose garment is named, the probability of each of KINDS."""
+    waistband_shows: bool | None = None
 
     @cached_property
     def picture(self) -> np.ndarray:
@@ -117,7 +120,8 @@ def _labelled(row: dict[str, Any], folder: Path) -> Labelled:
         named = {Layer[name.upper()]: kind for name, kind in row["kinds"].items()}
         read_layers = partial(read_grey, folder / row["layers"])
     kinds = {layer: _probabilities(kind) for layer, kind in named.items()}
-    return Labelled(row["set"], folder / row["picture"], read_layers, ordered, kinds)
+    shows = WAISTBANDS[row.get("waistband") or ""]
+    return Labelled(row["set"], folder / row["picture"], read_layers, ordered, kinds, shows)
 
 
 def _probabilities(kind: str | list[float]) -> np.ndarray:

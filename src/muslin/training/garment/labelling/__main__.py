@@ -80,7 +80,7 @@ def label(data: Path, clothing: Path, output: Path, model: Path | None = None) -
         if row := json.loads(kept.read_bytes()):
             given = row["kinds"].items()
             row["kinds"] = {layer: review.kinds.get(Layer[layer.upper()], kinds) for layer, kinds in given}
-            index.append(row)
+            index.append(row | {"waistband": review.waistband})
     write_bytes(output / "index.json", json.dumps(index).encode())
 
 

@@ -248,6 +248,7 @@ class Augmenter:
             layers=np.where(cloth | old, layer, view.layers).astype(np.uint8),
             kinds=view.kinds | {layer: kind},
             whole_areas=areas,
+            waistband_shows=None,
         )
 
 
@@ -309,7 +310,14 @@ def _bared(view: View, rng: Random) -> View:
     areas[Layer.UPPER] *= (top & ~bare).sum() / top.sum()
     layers = np.where(bare, Layer.SKIN, view.layers).astype(np.uint8)
     picture = blend(view.picture, flesh, bare)
-    return replace(view, picture=picture, layers=layers, kinds=view.kinds | kinds, whole_areas=areas)
+    return replace(
+        view,
+        picture=picture,
+        layers=layers,
+        kinds=view.kinds | kinds,
+        whole_areas=areas,
+        waistband_shows=True,
+    )
 
 
 def _with_a_bag(view: View, rng: Random) -> View:

@@ -5,8 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import Dinov2Config, Dinov2Model
 
-from muslin.garment.kinds import KINDS
-from muslin.garment.segment.classes import CELL_PX, KEYPOINTS, Layer, Scene
+from muslin.garment.segment.classes import CELL_PX, KEYPOINTS, WAISTBAND, Layer, Scene
 from muslin.quality.learned import as_imagenet
 from muslin.training.networks.layers import conv
 
@@ -27,7 +26,7 @@ class Segmenter(nn.Module):
     """Views (N x H x W x 3, uint8, each side a multiple of CELL_PX) -> the logits of OUTPUTS.
 
     layers: N x (layers + 1) x H/2 x W/2; the last plane marks the arms. keypoints: N x KEYPOINTS x H/8 x W/8.
-    garments: N x (kinds + 1) x H/16 x W/16, to be averaged over a garment; the last is its share in view.
+    garments: N x (kinds + 2) x H/16 x W/16, to be averaged over a garment; the last are IN_VIEW, WAISTBAND.
     whole: the scene, the quarter turns that the view has had, and each keypoint's lying outside it.
     features: N x 384 x H/16 x W/16, the backbone's last.
     """
@@ -56,7 +55,7 @@ class Segmenter(nn.Module):
         self.layers = nn.Sequential(conv(48, 32), conv(32, 32), nn.Conv2d(32, 4 * (len(Layer) + 1), 1))
         self.rough = nn.Conv2d(128, len(Layer) + 1, 1)
         self.keypoints = nn.Conv2d(64, KEYPOINTS, 3, padding=1)
-        self.garments = nn.Sequential(nn.Dropout2d(0.1), nn.Conv2d(_WIDTH + 128, len(KINDS) + 1, 1))
+        self.garments = nn.Sequential(nn.Dropout2d(0.1), nn.Conv2d(_WIDTH + 128, WAISTBAND + 1, 1))
         self.whole = nn.Linear(_WIDTH + 128, sum(WHOLE))
 
     def _tokens(self, pixels: Tensor) -> tuple[Tensor, Tensor]:

@@ -10,7 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from muslin.garment.kinds import CATEGORIES, KINDS
-from muslin.garment.segment.classes import CELL_PX, CLOTHES, Layer, Scene
+from muslin.garment.segment.classes import CELL_PX, CLOTHES, IN_VIEW, WAISTBAND, Layer, Scene
+from muslin.garment.segment.morphology import top_band
 from muslin.model import Card
 from muslin.pictures.sheet import contact_sheet
 from muslin.training.export import Export
@@ -144,8 +145,8 @@ class SegmenterTask(Task):
         # Pixels alone would let a coat outweigh the shirt under it.
         overlap = 2 * (made * true).sum((2, 3)) / ((made + true).sum((2, 3)) + 1)
         in_view = true.mean((2, 3)) > 0.01
-        kinds, visible = _pooled(garments, true).split(len(KINDS), 2)
-        kinds = kinds + self.excess.to(self.device)[views["scene"], None]
+        pooled = _pooled(garments, true)
+        kinds = pooled[..., :IN_VIEW] + self.excess.to(self.device)[views["scene"], None]
         scene, turns, outside = whole.split(WHOLE, 1)
         places = torch.cat([keypoints.flatten(2), outside[..., None]], 2).log_softmax(2)
         binary = functional.binary_cross_entropy_with_logits
@@ -160,7 +161,13 @@ class SegmenterTask(Task):
             "kind": 0.35 * _mean(-(kinds.log_softmax(2) * views["kinds"]).sum(2), in_view),
             "visible": 0.3
             * _mean(
-                binary(visible[..., 0], views["visible"].clamp(0, 1), reduction="none"), views["visible"] > 0
+                binary(pooled[..., IN_VIEW], views["visible"].clamp(0, 1), reduction="none"),
+                views["visible"] > 0,
+            ),
+            "waistband": 0.15
+            * _mean(
+                binary(_waistband(garments, views), views["shows"].clamp(0.05, 0.95), reduction="none"),
+                views["shows"] >= 0,
             ),
             "scene": 0.1 * functional.cross_entropy(scene, views["scene"], label_smoothing=0.01),
             "turns": 0.25
@@ -182,13 +189,16 @@ class SegmenterTask(Task):
         in_view, heat = true.mean((2, 3)) > 0.02, _heatmaps(views)
         of_category = torch.tensor([[float(kind.category == name) for name in CATEGORIES] for kind in KINDS])
         found, given = (
-            p.cpu() @ of_category for p in (_pooled(garments, true)[..., :-1].softmax(2), views["kinds"])
+            p.cpu() @ of_category for p in (_pooled(garments, true)[..., :IN_VIEW].softmax(2), views["kinds"])
         )
         hits = heat.gather(2, keypoints.flatten(2).argmax(2, keepdim=True))[..., 0] > 0.3 * heat.amax(2)
         return {
             "iou": _mean(ious, in_view).item(),
             "category": _mean(found.argmax(2) == given.argmax(2), in_view.cpu()).item(),
             "keypoints": _mean(hits, views["keypoints"][..., 2] > 0.5).item(),
+            "waistband": _mean(
+                (_waistband(garments, views) > 0) == views["shows"], views["shows"] >= 0
+            ).item(),
             "scene": (whole[:, : len(Scene)].argmax(1) == views["scene"]).float().mean().item(),
         }
 
@@ -249,8 +259,18 @@ def _arrays(view: View) -> Example:
         np.bincount(view.layers.ravel(), minlength=len(Layer))[list(CLOTHES)],
         view.whole_areas[list(CLOTHES)],
     )
+    band = top_band(view.layers[::2, ::2] == Layer.LOWER)
+    # Where the photo ends at the waist, nothing says whether a top hung over it.
+    labelled = (
+        view.waistband_shows is not None
+        and band.any()
+        and view.on_photo[::2, ::2][np.roll(band, -3, 0)].all()
+        and not band[:3].any()
+    )
     return {
         "view": view.picture,
+        "band": band,
+        "shows": np.array(view.waistband_shows if labelled else -1, np.float32),
         "layers": view.layers[::2, ::2],
         "arms": view.arms[::2, ::2],
         "keypoints": view.keypoints.astype(np.float32),
@@ -269,6 +289,10 @@ def _pooled(garments: Tensor, masks: Tensor) -> Tensor:
     """Each garment's mean of the logits under its mask: views x garments x logits."""
     weights = functional.adaptive_avg_pool2d(masks, (garments.shape[2], garments.shape[3])).flatten(2)
     return (weights @ garments.flatten(2).mT).float() / weights.sum(2, keepdim=True).clamp_min(1e-3)
+
+
+def _waistband(garments: Tensor, views: Batch) -> Tensor:
+    return _pooled(garments, views["band"][:, None].float())[:, 0, WAISTBAND]
 
 
 def _mean(values: Tensor, counted: Tensor) -> Tensor:

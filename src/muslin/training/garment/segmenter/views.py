@@ -26,6 +26,7 @@ class View:
     """False where the view reaches past the photo."""
     whole_areas: np.ndarray
     """For each layer, the pixels that it would cover if the view had no edges; 0 where that is unknown."""
+    waistband_shows: bool | None = None
     quarter_turns: int = 0
 
     @classmethod
@@ -78,7 +79,8 @@ def viewed(entry: Labelled, window: Window, degrees: float = 0, stretch: float =
         areas[np.unique(entry.layers[[0, -1]]).clip(0, len(Layer) - 1)] = 0
     on_photo = layers != UNKNOWN
     keypoints = keypoints[OTHER_SIDE] if stretch < 0 else keypoints
-    return View(resize(large, size), layers * on_photo, keypoints, entry.kinds, entry.scene, on_photo, areas)
+    picture, layers = resize(large, size), layers * on_photo
+    return View(picture, layers, keypoints, entry.kinds, entry.scene, on_photo, areas, entry.waistband_shows)
 
 
 def box_of(mask: np.ndarray) -> np.ndarray:
@@ -139,5 +141,6 @@ def turned(view: View, quarter_turns: int) -> View:
         layers=layers,
         on_photo=on_photo,
         keypoints=np.zeros_like(view.keypoints),
+        waistband_shows=None,
         quarter_turns=quarter_turns,
     )

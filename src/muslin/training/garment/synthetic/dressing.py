@@ -1,5 +1,6 @@
 """Draw a worn pattern as the segmenter would report it: with skin, hair, bags, other clothes and mistakes."""
 
+import copy
 from dataclasses import dataclass
 
 import cv2
@@ -15,6 +16,8 @@ from muslin.training.garment.synthetic.patterns import UPPER_STYLES, Pattern, dr
 CANVAS_PX = 176
 _SUBPIXEL_BITS = 4
 _SIDES = (-1, 1)
+# Its height, in centimetres.
+_WAISTBAND = 4
 _LOWER_KINDS = (Kind("trousers", "trousers"), Kind("skirt", "skirt"), Kind("shorts", "trousers"))
 _INNER_KINDS = (Kind("tank top", "t-shirt"), Kind("long-sleeved top", "t-shirt"))
 _OUTER_KINDS = (Kind("jacket", "jacket"), Kind("coat", "jacket"))
@@ -27,6 +30,8 @@ class Dressed:
     regions: np.ndarray
     keypoints: np.ndarray
     pattern: Pattern
+    covered: bool
+    """The truth of `Garment.covered`."""
 
 
 class _Canvas:
@@ -61,19 +66,21 @@ def dress(kind: Kind, poses: list[np.ndarray], rng: Random) -> Dressed:
     behind = rng.random(2) < 0.1
     _bare(canvas, body)
     if upper:
-        if kind.category != "dress" and not np.isfinite(pattern.tucked_at):
-            _legs(canvas, draft(_LOWER_KINDS[rng.integers(3)], body, rng), Region.OTHER_CLOTHES)
+        covered = tucked = bool(np.isfinite(pattern.tucked_at))
+        lower = draft(_LOWER_KINDS[rng.integers(3)], body, rng)
+        if kind.category != "dress" and not tucked:
+            _legs(canvas, lower, Region.OTHER_CLOTHES)
+            covered = kind.category != "jacket" and not _hangs_over(pattern, lower)
         if rng.random() < (0.85 if kind.category == "jacket" else 0.08):
             _trunk(canvas, draft(_INNER_KINDS[rng.integers(2)], body, rng), Region.OTHER_CLOTHES)
         _trunk(canvas, pattern, Region.GARMENT)
-        if np.isfinite(pattern.tucked_at):
-            _tuck(canvas, body, pattern.tucked_at)
+        if tucked:
+            _tuck(canvas, body, pattern.tucked_at, lower)
         _arms(canvas, body, pattern, Region.GARMENT, behind)
     else:
-        # Masks do not tell a low waist from one that a top covers, and the second is far commoner.
-        low = pattern.flat[template.WAIST_SIDE, 1] > WAIST + 7
-        name = "bra" if low else str(rng.choice(["t-shirt", "t-shirt", "jumper", "bra"]))
+        name = str(rng.choice(["t-shirt", "t-shirt", "jumper", "bra"]))
         top, over = draft(Kind(name, "t-shirt"), body, rng), rng.random() < 0.6
+        covered = over and _hangs_over(top, pattern)
         if not over:
             _trunk(canvas, top, Region.OTHER_CLOTHES)
         _legs(canvas, pattern, Region.GARMENT)
@@ -91,7 +98,13 @@ def dress(kind: Kind, poses: list[np.ndarray], rng: Random) -> Dressed:
     _mistakes(canvas, rng)
     in_pixels = Pattern(pattern.flat * canvas.scale, canvas.pixels(pattern.worn), pattern.sleeved)
     keypoints = body.keypoints + rng.normal(0, rng.uniform(0.5, 2.5), body.keypoints.shape)
-    return Dressed(canvas.regions, canvas.pixels(keypoints), in_pixels)
+    return Dressed(canvas.regions, canvas.pixels(keypoints), in_pixels, covered)
+
+
+def _hangs_over(top: Pattern, lower: Pattern) -> bool:
+    """Whether the top is long enough to hide most of the waistband."""
+    drop = top.worn[:, template.HEM_CENTRE, 1] - lower.worn[:, template.WAIST_CENTRE, 1]
+    return bool(drop.mean() > _WAISTBAND / 2)
 
 
 def _bare(canvas: _Canvas, body: Body) -> None:
@@ -104,8 +117,7 @@ def _bare(canvas: _Canvas, body: Body) -> None:
             np.column_stack([body.half_width(levels), levels]),
         ]
     )
-    left, right = (body.posed(half, side, half[:, 0]) for side in _SIDES)
-    canvas.fill(np.vstack([left, right[::-1]]), Region.SKIN)
+    canvas.fill(_both_halves(body, half, half[:, 0]), Region.SKIN)
     for side in _SIDES:
         edges = body.limb_edges(
             True, side, np.array([3, 20, 40, 55, 78]), body.limb * np.array([7.5, 7, 5, 5.2, 3.2])
@@ -132,11 +144,23 @@ def _legs(canvas: _Canvas, pattern: Pattern, region: Region) -> None:
     canvas.stroke(pattern.worn[:, list(joined)].mean(axis=0), 2, region)
 
 
-def _tuck(canvas: _Canvas, body: Body, level: float) -> None:
-    levels = np.array([level, HIP, HIP + 12, ANKLE])
-    half = np.column_stack([body.half_width(levels) + canvas.rng.uniform(1.5, 3), levels])
-    left, right = (body.posed(half, side, half[:, 0]) for side in _SIDES)
-    canvas.fill(np.vstack([left, right[::-1]]), Region.OTHER_CLOTHES)
+def _tuck(canvas: _Canvas, body: Body, level: float, lower: Pattern) -> None:
+    """Below that level, the top gives way to what a top that ended there would leave in view."""
+    beneath, cut = copy.copy(canvas), copy.copy(canvas)
+    beneath.regions, cut.regions = np.zeros((2, *canvas.regions.shape), np.uint8)
+    _bare(beneath, body)
+    levels = np.array([WAIST - 8, WAIST, HIP])
+    hips = np.column_stack([body.half_width(levels) + canvas.rng.uniform(0.3, 1.5), levels])
+    beneath.fill(_both_halves(body, hips, hips[:, 0]), Region.OTHER_CLOTHES)
+    _legs(beneath, lower, Region.OTHER_CLOTHES)
+    edge = np.array([(0, level), (30, level - canvas.rng.uniform(0, 3)), (30, ANKLE)])
+    cut.fill(_both_halves(body, edge, 30), Region.GARMENT)
+    np.copyto(canvas.regions, beneath.regions, where=cut.regions > 0)
+
+
+def _both_halves(body: Body, half: np.ndarray, edge: np.ndarray | float) -> np.ndarray:
+    left, right = (body.posed(half, side, edge) for side in _SIDES)
+    return np.vstack([left, right[::-1]])
 
 
 def _arms(canvas: _Canvas, body: Body, pattern: Pattern, region: Region, behind: np.ndarray) -> None:

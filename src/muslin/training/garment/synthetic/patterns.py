@@ -170,7 +170,8 @@ def _upper(style: UpperStyle, body: Body, rng: Random) -> Pattern:
         _raise_hood(flat)
     hanging = _hanging(marks, body, ease, rng)
     tucked_at = rng.uniform(WAIST - 2, HIP - 6) if tucked else np.inf
-    if tucked:
+    # Half of them blouse over the waistband, and their masks are then those of a top that ends there.
+    if tucked and rng.random() < 0.5:
         under = [index for index in template.SIDE[2:] if hanging[index, 1] > tucked_at - 7]
         hanging[under, 0] = body.half_width(hanging[under, 1]) + 0.25 * ease
     gaps = _gaps(hanging, neck is _LAPELS, rng) if rng.random() < style.opens else np.zeros((2, 6))

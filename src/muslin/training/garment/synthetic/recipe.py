@@ -28,6 +28,7 @@ from muslin.training.recipe import Recipe
 from muslin.training.task import Batch, Example, Task, Terms, stacked
 
 _CHECKS = 192
+_DOUBT = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -174,8 +175,10 @@ def _framed(kind: int, dressed: Dressed, rng: Random) -> Example:
     used[template.SLEEVE_ONLY] &= pattern.sleeved
     alike = [KINDS[kind].is_cut_like(other) for other in KINDS]
     weights = rng.gamma(0.08, 0.6, len(KINDS)) * alike + np.eye(len(KINDS))[kind] * rng.uniform(0.1, 2)
+    # A probability that is usually sure, and is right as often as it says.
+    covered = rng.beta(_DOUBT + dressed.covered, _DOUBT + 1 - dressed.covered)
     return {
-        "masks": regressor_input(regions, keypoints, lower),
+        "masks": regressor_input(regions, keypoints, lower, covered),
         "kind": (weights / weights.sum()).astype(np.float32),
         "worn": (pattern.worn[::mirror] @ matrix[:, :2].T + matrix[:, 2]).astype(np.float32),
         "flat": flat.astype(np.float32),
