@@ -1,3 +1,5 @@
+import copy
+import functools
 import json
 import os
 import re
@@ -8,12 +10,14 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 from typer.testing import CliRunner
 
 import muslin
 from muslin.cli import app
+from muslin.model import Model
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -52,6 +56,25 @@ def own_cache(tmp_path_factory):
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
     os.environ.setdefault("HF_HOME", str(cache / "huggingface"))
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def each_view_segmented_once():
+    """Many tests use the same few photos, and segmenting is most of their time."""
+    run = Model.run
+
+    @functools.lru_cache(64)
+    def segmented(model, pixels, shape):
+        return run(model, view=np.frombuffer(pixels, np.uint8).reshape(shape))
+
+    def remembered(model, **inputs):
+        if model.card.task != "segment":
+            return run(model, **inputs)
+        return copy.deepcopy(segmented(model, inputs["view"].tobytes(), inputs["view"].shape))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Model, "run", remembered)
+        yield
 
 
 @pytest.fixture(scope="session")
