@@ -41,7 +41,7 @@ def test_a_miniskirt_is_not_drawn_as_jeans(data):
     assert outfit[0].category in ("t-shirt", "shirt") and all(height_over_width(r) < 1.6 for r in outfit)
 
 
-@pytest.mark.parametrize(("product", "hidden"), [("r155", False), ("r170", True)])
+@pytest.mark.parametrize(("product", "hidden"), [("r155", 0), ("r170", 1)])
 def test_a_waistband_that_shows_is_told_from_one_that_a_top_hides(data, product, hidden):
     jeans = choose(find_garments(read_rgb(data / "retail" / product / "front.jpg")), "bottom")
     assert jeans.covered == pytest.approx(hidden, abs=0.25)
