@@ -134,6 +134,20 @@ def test_a_zip_that_the_segmenter_took_for_the_shirt_beneath_stays(wearer):
     assert (picture[200:400, 170:214, 1].min(axis=1) < 100).all()
 
 
+def test_the_shirt_beneath_is_not_left_in_the_tip_of_an_open_neck(wearer):
+    undone = wearer.in_a_top(sleeve=53).wearing(Layer.INNER, [(0, -2), (1.6, -2), (0, 13)])
+    result = flatten_garment(undone.garment("jacket", (200, 200, 200)), PAGE)
+    assert (result.picture[..., 1] < 90).sum() < 30
+
+
+def test_trousers_are_not_left_in_a_slit_that_the_segmenter_missed(wearer):
+    legs = [(0, 45), (16, 45), (17, 90), (16, 128), (4, 128), (0, 61)]
+    x, y = wearer.pixels((0, 56))
+    cloth = np.where((abs(X - x) < (Y - y + 26) / 5)[..., None], (40, 30, 20), (210, 205, 110))
+    result = flatten_garment(wearer.wearing(Layer.LOWER, legs).in_a_top().garment("shirt", cloth), PAGE)
+    assert (result.picture[..., 0] < 110).sum() < 5
+
+
 def test_a_pocket_of_the_trousers_colour_stays(wearer):
     legs = [(0, 45), (16, 45), (17, 90), (16, 128), (4, 128), (0, 61)]
     cloth = np.where(((abs(X - 315) < 22) & (abs(Y - 240) < 26))[..., None], (40, 30, 20), (210, 205, 110))

@@ -9,7 +9,7 @@ import numpy as np
 from muslin.garment.segment.classes import Layer
 from muslin.garment.segment.edges import Palettes, settled, skin_hues, trims, without_spills
 from muslin.garment.segment.find import Garment
-from muslin.garment.segment.morphology import dilated, eroded
+from muslin.garment.segment.morphology import dilated, eroded, mostly_within
 from muslin.garment.segment.window import Window
 from muslin.garment.warp.masks import Region
 
@@ -19,9 +19,9 @@ _SURE = 0.95
 _RING_PX = 5
 # A hole of up to this share of the garment, closed in by cloth on all sides, is a print and no gap.
 _LARGEST_PRINT = 0.012
-# As a share of the side of a square of the garment's area.
-_WIDEST_ZIP = 0.04
-_BUTTONED = ("blazer", "coat", "cardigan", "waistcoat")
+# As shares of the side of a square of the garment's area.
+_WIDEST_ZIP, _LONGEST_TIP = 0.04, 0.12
+_BUTTONED = ("shirt", "blouse", "blazer", "coat", "cardigan", "waistcoat")
 
 
 @dataclass(frozen=True)
@@ -93,13 +93,23 @@ def _likeliest_other(garment: Garment, window: Window) -> np.ndarray:
     return window.resampled(table[garment.other_layers], garment.figure.window, cv2.INTER_NEAREST)
 
 
+def _zips(mask: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """A zip of another colour is often taken for a strip of the shirt beneath.
+
+    The tip of an open neck is as narrow, but it ends soon.
+    """
+    side = np.sqrt(mask.sum())
+    width = max(round(_WIDEST_ZIP * side / 2), 1)
+    closed, beneath = eroded(dilated(mask, width), width), others == Region.OTHER_CLOTHES
+    strips, open_ = closed & ~mask & beneath, ~closed & (beneath | (others == Region.SKIN))
+    return strips & ~mostly_within(strips, dilated(open_, round(_LONGEST_TIP * side)))
+
+
 def _with_garment(
     others: np.ndarray, garment: Garment, window: Window, probability: np.ndarray, mask: np.ndarray
 ) -> np.ndarray:
-    # A zip of another colour is often taken for a strip of the shirt beneath.
-    width = max(round(_WIDEST_ZIP * np.sqrt(mask.sum()) / 2), 1)
-    strips = eroded(dilated(mask, width), width) & (others == Region.OTHER_CLOTHES)
-    mask = mask | strips & (garment.kind not in _BUTTONED)
+    if garment.kind not in _BUTTONED:
+        mask = mask | _zips(mask, others)
     _, holes, boxes, _ = cv2.connectedComponentsWithStats((~mask).view(np.uint8), connectivity=4)
     # The gap between an arm and the waist is closed in too, but the segmenter is sure of that one.
     doubted = probability > 0.1

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from muslin.garment.segment.morphology import dilated, eroded, joined, thin_parts
+from muslin.garment.segment.morphology import dilated, eroded, joined, mostly_within, thin_parts
 from muslin.garment.warp.masks import Region
 
 _LEVELS = 28
@@ -114,7 +114,7 @@ def settled(probability: np.ndarray, regions: np.ndarray, palettes: Palettes) ->
 def without_spills(
     picture: np.ndarray, regions: np.ndarray, palettes: Palettes, skin_hued: np.ndarray, hair: np.ndarray
 ) -> np.ndarray:
-    """The regions, with skin, strands of hair and slivers of backdrop followed on into the garment's mask.
+    """The regions, with skin, strands of hair, and slivers of backdrop or clothes followed into the mask.
 
     Only what joins its region counts, so a print in skin's own tone stays.
     """
@@ -126,9 +126,21 @@ def without_spills(
     # A white stripe at the edge is as common as a white backdrop.
     backdrop = palettes.resembles(Region.BACKGROUND) & (cv2.inRange(picture, (_WHITE,) * 3, (255,) * 3) == 0)
     backdrop = thin_parts(backdrop & (regions == Region.GARMENT), 2 * _DOUBT_PX)
-    for region, alike in ((Region.SKIN, skin), (Region.OCCLUDER, strands), (Region.BACKGROUND, backdrop)):
+    beneath = _slits(regions, palettes)
+    for region, alike in zip(_SURROUNDINGS, (backdrop, skin, strands, beneath), strict=True):
         corrected[joined(alike & (regions == Region.GARMENT), regions == region)] = region
     return corrected
+
+
+def _slits(regions: np.ndarray, palettes: Palettes) -> np.ndarray:
+    """Other clothes that show in the tip of an open neck or hem.
+
+    Unlike a trim, such a tip has the cloth to both sides. Unlike a zip, it ends soon.
+    """
+    alike, mask = palettes.resembles(Region.OTHER_CLOTHES), regions == Region.GARMENT
+    across = np.ones((1, 4 * _DOUBT_PX + 1), np.uint8)
+    between = cv2.morphologyEx((mask & ~alike).view(np.uint8), cv2.MORPH_CLOSE, across) > 0
+    return mostly_within(mask & alike & between, dilated(regions == Region.OTHER_CLOTHES, 2 * _DOUBT_PX))
 
 
 def _numbered(picture: np.ndarray) -> np.ndarray:

@@ -32,7 +32,7 @@ _CATEGORY_OF_KIND = np.array([[kind.category == category for category in CATEGOR
 _SURELY_HOODED = 0.73
 _HOODED = [KINDS.index(Kind("hoodie", category)) for category in ("t-shirt", "jacket")]
 _HOODLESS = [KINDS.index(Kind("sweatshirt", "t-shirt")), KINDS.index(Kind("jacket", "jacket"))]
-# A top and a skirt look somewhat like a dress when they are taken together, and get up to 0.7.
+# A top and a skirt look somewhat like a dress when they are taken together, and often get over 0.5.
 _SURELY_ONE_DRESS = 0.75
 _SAME_NAME = np.array([[kind.name == other.name for other in KINDS] for kind in KINDS])
 _IS_BOTTOM = np.array([kind.group == "bottom" for kind in KINDS])
