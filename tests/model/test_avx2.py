@@ -54,7 +54,7 @@ def test_the_integer_product_does_not_saturate(tmp_path):
 @pytest.mark.slow
 def test_the_shipped_models_give_what_they_give_here(tmp_path, monkeypatch):
     if "vnni" not in Path("/proc/cpuinfo").read_text():
-        pytest.skip("this processor has no VNNI either, so both runs would be the same")
+        pytest.skip("this processor has no VNNI to compare with")
     runs, run = {}, Model.run
 
     def recorded(model, **inputs):
