@@ -1,10 +1,11 @@
 """Find the files that a table's cells name, by path or by web address."""
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
@@ -58,8 +59,9 @@ class FileFinder:
                 is_alone = len({file.parent for file in files}) == len(claims[parts[-agreed:]]) == 1
                 is_sibling = _differ_in_number(parts[-agreed - 1], _parts(str(files[0]))[-agreed - 1 :][0])
                 files = files if folders_say_nothing and is_alone and not is_sibling else []
-            suffix = PurePosixPath(_bare(reference)).suffix
-            found[reference] = [file for file in files if fold(file.suffix) == suffix] or files
+            found[reference] = [
+                file for file in files if _bare(reference).endswith(fold(file.suffix))
+            ] or files
         return found
 
 
@@ -119,9 +121,10 @@ def _bare(reference: str) -> str:
 
 def _parts(reference: str) -> Parts:
     """Folders, then the file's name with no picture's suffix, since shops convert their pictures."""
-    path = PurePosixPath(_bare(reference))
-    name = path.stem if path.suffix in PICTURE_SUFFIXES else path.name
-    return (*(part for part in path.parent.parts if part not in ("/", "..")), name) if name else ()
+    # Every cell of a table may come here, and pathlib is slow.
+    parts = [part for part in _bare(reference).split("/") if part not in ("", ".", "..")]
+    stem, suffix = posixpath.splitext(parts[-1] if parts else "")
+    return (*parts[:-1], stem) if suffix in PICTURE_SUFFIXES else tuple(parts)
 
 
 def _by_ending[Item](items: Iterable[tuple[Parts, Item]]) -> dict[Parts, list[Item]]:
