@@ -8,8 +8,9 @@ import numpy as np
 from muslin.garment.catalogue import catalogue_mask, page_colour
 from muslin.garment.flatten import Layout, flatten_garment
 from muslin.garment.segment.classes import Layer
-from muslin.garment.segment.edges import Palettes, settled
+from muslin.garment.segment.edges import Palettes, settled, trims
 from muslin.garment.segment.morphology import without_islands
+from muslin.garment.warp.masks import Region
 from muslin.pictures import encode_picture, read_rgb
 
 PAGE = Layout((384, 512))
@@ -44,6 +45,13 @@ def test_a_white_neckband_that_the_segmenter_took_for_skin_is_kept(wearer):
     garment.figure.photo[band & (Y < 200)] = 245
     result = flatten_garment(garment, PAGE)
     assert (result.picture[result.alpha == 255].min(axis=1) > 200).sum() > 600
+
+
+def test_a_band_across_the_body_is_a_trim_and_a_lit_strip_down_an_arm_is_not():
+    regions = np.where((X < 300) & (Y > 300), np.uint8(Region.GARMENT), np.uint8(Region.SKIN))
+    band = (abs(X - 150) < 50) & (Y > 292) & (Y <= 300)
+    strip, speck = (X >= 300) & (X < 308) & (abs(Y - 500) < 50), (abs(X - 250) < 4) & (Y > 292) & (Y <= 300)
+    assert np.array_equal(trims(band | strip | speck, regions), band)
 
 
 def test_creases_and_shadows_go_and_a_print_stays(wearer):

@@ -91,11 +91,17 @@ def skin_hues(picture: np.ndarray, regions: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def trims(not_skin: np.ndarray, regions: np.ndarray) -> np.ndarray:
-    """Neckbands and cuffs in another colour. Unlike a necklace, they are wide and lie against the garment."""
+    """Neckbands and cuffs in another colour, which the segmenter took for skin.
+
+    Unlike a necklace, they are wide and lie against the garment. Unlike a lit or shaded patch of an arm, they
+    run across the body.
+    """
     mask = regions == Region.GARMENT
     beside = dilated((regions == Region.BACKGROUND) | (regions == Region.OCCLUDER), 2)
-    wide = dilated(eroded(not_skin & ~beside | mask, 2), 2) & not_skin
-    return joined(wide & dilated(mask, 2 * _DOUBT_PX), mask)
+    wide = dilated(eroded(not_skin & ~beside, 1), 1)
+    _, numbers, boxes, _ = cv2.connectedComponentsWithStats(wide.view(np.uint8))
+    across = boxes[:, cv2.CC_STAT_WIDTH] > np.maximum(boxes[:, cv2.CC_STAT_HEIGHT], 3 * _DOUBT_PX)
+    return joined(wide & across[numbers] & dilated(mask, 2 * _DOUBT_PX), mask)
 
 
 def settled(probability: np.ndarray, regions: np.ndarray, palettes: Palettes) -> np.ndarray:
