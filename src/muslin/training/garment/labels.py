@@ -18,7 +18,7 @@ OTHER_SIDE = np.arange(KEYPOINTS) ^ 1
 """For each keypoint, its mirror image."""
 Worn = list[tuple[str, np.ndarray]]
 """Each garment's category and mask."""
-WAISTBANDS = {"shows": True, "hidden": False, "": None}
+_WAISTBANDS = {"shows": True, "hidden": False, "": None}
 """What a label may say of the lower garment's waistband."""
 _WORN_SETS = ("street", "people", "studio")
 _USUAL = {
@@ -120,7 +120,7 @@ def _labelled(row: dict[str, Any], folder: Path) -> Labelled:
         named = {Layer[name.upper()]: kind for name, kind in row["kinds"].items()}
         read_layers = partial(read_grey, folder / row["layers"])
     kinds = {layer: _probabilities(kind) for layer, kind in named.items()}
-    shows = WAISTBANDS[row.get("waistband") or ""]
+    shows = _WAISTBANDS[row.get("waistband") or ""]
     return Labelled(row["set"], folder / row["picture"], read_layers, ordered, kinds, shows)
 
 

@@ -310,14 +310,7 @@ def _bared(view: View, rng: Random) -> View:
     areas[Layer.UPPER] *= (top & ~bare).sum() / top.sum()
     layers = np.where(bare, Layer.SKIN, view.layers).astype(np.uint8)
     picture = blend(view.picture, flesh, bare)
-    return replace(
-        view,
-        picture=picture,
-        layers=layers,
-        kinds=view.kinds | kinds,
-        whole_areas=areas,
-        waistband_shows=True,
-    )
+    return replace(view, picture=picture, layers=layers, kinds=view.kinds | kinds, whole_areas=areas)
 
 
 def _with_a_bag(view: View, rng: Random) -> View:

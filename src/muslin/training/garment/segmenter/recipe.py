@@ -292,7 +292,7 @@ def _pooled(garments: Tensor, masks: Tensor) -> Tensor:
 
 
 def _waistband(garments: Tensor, views: Batch) -> Tensor:
-    return _pooled(garments, views["band"][:, None].float())[:, 0, WAISTBAND]
+    return _pooled(garments[:, WAISTBAND, None], views["band"][:, None].float())[:, 0, 0]
 
 
 def _mean(values: Tensor, counted: Tensor) -> Tensor:
