@@ -10,6 +10,8 @@ from muslin.garment.flatten import Layout, flatten_garment
 from muslin.garment.segment.classes import Layer
 from muslin.garment.segment.edges import Palettes, settled, trims
 from muslin.garment.segment.morphology import without_islands
+from muslin.garment.texture.neck import _tidied
+from muslin.garment.texture.page import Page
 from muslin.garment.warp.masks import Region
 from muslin.pictures import encode_picture, read_rgb
 
@@ -72,6 +74,19 @@ def test_a_v_neck_stays_pointed_and_a_scoop_stays_round(wearer):
         return widths[rows[3 * len(rows) // 4]] / widths.max()
 
     assert fullness([(0, 8), (4, 0), (8, -7.5)]) < 0.45 < 0.55 < fullness([(0, 8), (4, 7), (7, 2), (8, -7.5)])
+
+
+def test_a_wobbly_neckline_is_faired_and_a_notch_or_a_crescent_keeps_its_shape():
+    page, (y, x) = Page((192, 256), 1, np.zeros(2)), np.indices((256, 192)) - np.array([[[20]], [[95.5]]])
+    scoop = (y >= 0) & (np.hypot(x, y) < 30)
+    wobbly = (y >= 0) & (np.hypot(x, y) < 30 + 1.5 * np.cos(12 * np.arctan2(x, y)))
+    assert ((_tidied(wobbly, page) > 0) != scoop).sum() < 0.8 * (wobbly != scoop).sum()
+
+    notched = (y >= 0) & (np.hypot(x, 2 * y) < 30) | (y >= 0) & (abs(x) < (45 - y) / 8)
+    assert ((_tidied(notched, page) > 0) != notched).mean() < 0.06 * notched.mean()
+
+    crescent = scoop & (np.hypot(x, y + 20) > 34) & ~((x > 0) & (y > 2) & (y < 9))
+    assert (_tidied(crescent, page) > 0)[crescent & (y > 9)].mean() > 0.95
 
 
 def test_a_sleeve_that_lies_across_the_trunk_is_not_printed_on_it(wearer):

@@ -13,6 +13,8 @@ from muslin.garment.warp.panels import Pattern
 # As shares of the page's height: how far the true neckline may lie from the regressed one, how much it is
 # smoothed, and the width of the band along the back of the neck.
 _REACH, _SMOOTHING, _BAND = 0.035, 0.004, 0.018
+# A line that strays further than this from a cubic is cut so, as a notched or a square neck is.
+_WOBBLE = 0.011
 _IS_OPEN = np.zeros(256, np.float32)
 _IS_OPEN[[Region.SKIN, Region.OTHER_CLOTHES, Region.BACKGROUND]], _IS_OPEN[Region.GARMENT] = 1, -1
 
@@ -39,22 +41,39 @@ def neck_opening(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
     field = np.where(behind, (depth / 2).clip(-1, 1), (depth / (_REACH * height)).clip(-2, 2) + evidence)
     field = cv2.GaussianBlur(field.clip(-1, 1).astype(np.float32), (0, 0), _SMOOTHING * height + 0.5)
     # Only what joins the regressed opening is part of it.
-    tidy = _tidied(joined(field > 0, regressed > 0))
-    return np.where(dilated(behind, 3), np.minimum(field, tidy), tidy)
+    tidy = _tidied(joined(field > 0, regressed > 0), page)
+    field = np.where(dilated(behind, 3), np.minimum(field, tidy), tidy)
+    specks = (field > 0) & ~joined(field > 0, (field > 0) & ~behind)
+    return np.where(specks, np.float32(-1), field)
 
 
-def _tidied(opening: np.ndarray) -> np.ndarray:
+def _tidied(opening: np.ndarray, page: Page) -> np.ndarray:
     """Each side as a smooth line that widens and then narrows, so a V keeps its point and has no notches."""
     rows, columns = np.flatnonzero(opening.any(axis=1)), np.arange(opening.shape[1], dtype=np.float32)
     if len(rows) < 3:
         return np.full(opening.shape, -1, np.float32)
-    reaches, field = [], np.full(opening.shape, -1, np.float32)
-    for outwards in (-columns, columns):
-        reach = np.where(opening[rows], outwards, -np.inf).max(axis=1)
+    tip, sides = (np.flatnonzero(opening[rows[-1]]).mean(), rows[-1] + 0.5), []
+    for way in (-1, 1):
+        reach = np.where(opening[rows], way * columns, -np.inf).max(axis=1)
+        # Between thin straps the opening is a crescent, and some rows cross only its other horn.
+        own = np.flatnonzero(reach >= np.median(way * opening.nonzero()[1]))
+        reach[own[0] : own[-1]] = np.interp(np.arange(own[0], own[-1]), own, reach[own])
         widest = int(reach.argmax())
         for part in (reach[: widest + 1], reach[widest:][::-1]):
             # Half-way between cutting each bulge off and filling each notch.
             part[:] = (np.maximum.accumulate(part) + np.minimum.accumulate(part[::-1])[::-1]) / 2
-        reaches.append(reach[:, None] + 0.5 - outwards)
-    field[rows] = (2 * np.minimum(*reaches)).clip(-1, 1)
-    return cv2.GaussianBlur(field, (0, 0), _SMOOTHING * len(opening) + 0.5)
+        line = np.column_stack([way * (reach + 0.5), rows])
+        front = _faired(np.vstack([line[widest:], tip]), _WOBBLE * len(opening))
+        sides.append(np.vstack([line[0] - (0, 0.5), line[:widest], front]))
+    cover = page.coverage([page.to_flat(np.vstack([sides[0], sides[1][::-1]]))]) / np.float32(127.5) - 1
+    return cv2.GaussianBlur(cover, (0, 0), _SMOOTHING * len(opening) + 0.5)
+
+
+def _faired(line: np.ndarray, tolerance: float) -> np.ndarray:
+    """The cubic between a line's ends, straight for a V and an arc for a scoop, if one lies that near."""
+    along, t = np.append(0, np.hypot(*np.diff(line, axis=0).T).cumsum()), np.linspace(0, 1, 32)
+    points = np.column_stack([np.interp(t * along[-1], along, axis) for axis in line.T])
+    chord = np.linspace(line[0], line[-1], len(t))
+    bends = np.column_stack([t * (1 - t) ** 2, t**2 * (1 - t)])
+    cubic = chord + bends @ np.linalg.lstsq(bends, points - chord)[0]
+    return cubic if np.hypot(*(cubic - points).T).max() < tolerance else line
