@@ -131,6 +131,17 @@ def test_a_hoodie_gets_its_hood_up_and_a_jacket_with_the_same_collar_does_not(we
     assert above_the_shoulders("hoodie") > 1.3 * above_the_shoulders("jacket")
 
 
+def test_a_high_neckline_gets_no_collar_and_a_roll_neck_keeps_its_own(wearer):
+    def collar_cm(neckline):
+        garment = wearer.in_a_top(neckline, sleeve=53).garment("jumper")
+        flat = find_landmarks(garment, load_model(None, "flatten")).flat
+        return (flat[template.NECK_BASE, 1] - flat[template.COLLAR_TOP, 1]) / pixels_a_cm
+
+    pixels_a_cm = wearer.pixels((0, 1))[1] - wearer.pixels((0, 0))[1]
+    assert collar_cm(((0, -6), (4, -6.5), (8, -7.5))) < 1.5
+    assert collar_cm(((0, -12), (5, -13.5), (6.5, -13), (7, -8))) > 3
+
+
 def test_a_strapless_dress_is_given_no_shoulders(wearer):
     dress = wearer.wearing(Layer.UPPER, [(0, 8), (15, 8), (13.5, 31), (24, 90), (0, 92)]).garment("dress")
     marks = find_landmarks(dress, load_model(None, "flatten"))

@@ -1,6 +1,5 @@
 """Draw a worn pattern as the segmenter would report it: with skin, hair, bags, other clothes and mistakes."""
 
-import copy
 from dataclasses import dataclass
 
 import cv2
@@ -44,11 +43,12 @@ class _Canvas:
     def pixels(self, centimetres: np.ndarray) -> np.ndarray:
         return centimetres * self.scale + self.shift
 
-    def fill(self, polygon: np.ndarray, region: Region, but: np.ndarray | None = None) -> None:
-        polygons = [polygon] if but is None else [polygon, but]
-        corners = [(self.pixels(points) * 2**_SUBPIXEL_BITS).astype(np.int32) for points in polygons]
-        mask = cv2.fillPoly(np.zeros_like(self.regions), corners[:1], 1, cv2.LINE_8, _SUBPIXEL_BITS)
-        self.regions[cv2.fillPoly(mask, corners[1:], 0, cv2.LINE_8, _SUBPIXEL_BITS) > 0] = region
+    def within(self, polygon: np.ndarray) -> np.ndarray:
+        corners = [(self.pixels(polygon) * 2**_SUBPIXEL_BITS).astype(np.int32)]
+        return cv2.fillPoly(np.zeros_like(self.regions), corners, 1, cv2.LINE_8, _SUBPIXEL_BITS) > 0
+
+    def fill(self, polygon: np.ndarray, region: Region) -> None:
+        self.regions[self.within(polygon)] = region
 
     def stroke(self, line: object, width: float, region: Region) -> None:
         corners = [self.pixels(np.array(line)).round().astype(np.int32)]
@@ -67,15 +67,16 @@ def dress(kind: Kind, poses: list[np.ndarray], rng: Random) -> Dressed:
     _bare(canvas, body)
     if upper:
         covered = tucked = bool(np.isfinite(pattern.tucked_at))
-        lower = draft(_LOWER_KINDS[rng.integers(3)], body, rng)
-        if kind.category != "dress" and not tucked:
+        if kind.category != "dress":
+            lower = draft(_LOWER_KINDS[rng.integers(3)], body, rng)
             _legs(canvas, lower, Region.OTHER_CLOTHES)
-            covered = kind.category != "jacket" and not _hangs_over(pattern, lower)
+            covered = tucked or (kind.category != "jacket" and not _hangs_over(pattern, lower))
+        below = _below_the_tuck(canvas, body, pattern.tucked_at) if tucked else False
+        beneath = canvas.regions.copy()
         if rng.random() < (0.85 if kind.category == "jacket" else 0.08):
             _trunk(canvas, draft(_INNER_KINDS[rng.integers(2)], body, rng), Region.OTHER_CLOTHES)
         _trunk(canvas, pattern, Region.GARMENT)
-        if tucked:
-            _tuck(canvas, body, pattern.tucked_at, lower)
+        np.copyto(canvas.regions, beneath, where=below)
         _arms(canvas, body, pattern, Region.GARMENT, behind)
     else:
         name = str(rng.choice(["t-shirt", "t-shirt", "jumper", "bra"]))
@@ -128,9 +129,9 @@ def _bare(canvas: _Canvas, body: Body) -> None:
 def _trunk(canvas: _Canvas, pattern: Pattern, region: Region) -> None:
     left, right = (outline(half, (template.FRONT_NECKLINE,)) for half in pattern.worn)
     # The back of the neckline lies behind the wearer.
-    opening = np.vstack([left[0] - (0, 30), left, right[::-1], right[0] - (0, 30)])
+    opening = canvas.within(np.vstack([left[0] - (0, 30), left, right[::-1], right[0] - (0, 30)]))
     for half in pattern.worn:
-        canvas.fill(canvas.wrinkled(outline(half, template.TRUNK)), region, but=opening)
+        canvas.regions[canvas.within(canvas.wrinkled(outline(half, template.TRUNK))) & ~opening] = region
     if np.ptp(pattern.worn[:, 30, 0]) < 0.1:
         canvas.stroke(
             pattern.worn[0, list(template.CENTRE_FRONT)] + [(0, 1.5), (0, 0), (0, 0), (0, -1.5)], 2, region
@@ -144,18 +145,14 @@ def _legs(canvas: _Canvas, pattern: Pattern, region: Region) -> None:
     canvas.stroke(pattern.worn[:, list(joined)].mean(axis=0), 2, region)
 
 
-def _tuck(canvas: _Canvas, body: Body, level: float, lower: Pattern) -> None:
-    """Below that level, the top gives way to what a top that ended there would leave in view."""
-    beneath, cut = copy.copy(canvas), copy.copy(canvas)
-    beneath.regions, cut.regions = np.zeros((2, *canvas.regions.shape), np.uint8)
-    _bare(beneath, body)
+def _below_the_tuck(canvas: _Canvas, body: Body, level: float) -> np.ndarray:
+    """Where a top that is tucked in at that level is hidden. The bottom is drawn up to there."""
     levels = np.array([WAIST - 8, WAIST, HIP])
     hips = np.column_stack([body.half_width(levels) + canvas.rng.uniform(0.3, 1.5), levels])
-    beneath.fill(_both_halves(body, hips, hips[:, 0]), Region.OTHER_CLOTHES)
-    _legs(beneath, lower, Region.OTHER_CLOTHES)
     edge = np.array([(0, level), (30, level - canvas.rng.uniform(0, 3)), (30, ANKLE)])
-    cut.fill(_both_halves(body, edge, 30), Region.GARMENT)
-    np.copyto(canvas.regions, beneath.regions, where=cut.regions > 0)
+    below = canvas.within(_both_halves(body, edge, 30))
+    canvas.regions[below & canvas.within(_both_halves(body, hips, hips[:, 0]))] = Region.OTHER_CLOTHES
+    return below
 
 
 def _both_halves(body: Body, half: np.ndarray, edge: np.ndarray | float) -> np.ndarray:
@@ -182,18 +179,17 @@ def _arms(canvas: _Canvas, body: Body, pattern: Pattern, region: Region, behind:
 
 
 def _head(canvas: _Canvas, body: Body, rng: Random) -> None:
-    chin = np.array([rng.normal(0, 1.5) + 3 * np.sin(body.turn), NECK_BASE - rng.uniform(1, 6)])
+    chin = np.array([rng.normal(0, 1.5) + 3 * np.sin(body.turn), NECK_BASE - rng.uniform(1, 9)])
     before = canvas.regions.copy()
     if rng.random() < 0.55:
         canvas.stroke([chin - (0, 14), chin + (0, rng.uniform(-8, 8))], rng.uniform(17, 24), Region.OCCLUDER)
         np.copyto(canvas.regions, before, where=before > Region.BACKGROUND)
         for side in _SIDES:
             if rng.random() < 0.55:
-                lock = [(8.5, -14), (rng.uniform(8, 11), 2), (rng.uniform(7, 14), rng.uniform(4, 30))]
+                lock = [(8.5, -14), (rng.uniform(8, 11), 2), (rng.uniform(7, 14), rng.uniform(4, 33))]
                 canvas.stroke(chin + np.array(lock) * (side, 1), rng.uniform(3, 9), Region.OCCLUDER)
     canvas.stroke([chin - (0, 15), chin - (0, 14)], 17, Region.OCCLUDER)
     canvas.stroke([chin - (0, 11), chin - (0, 7)], 14, Region.SKIN)
-    canvas.stroke([chin - (0, 7), (chin[0] / 2, NECK_BASE - 4)], 10, Region.SKIN)
 
 
 def _accessories(canvas: _Canvas, body: Body, rng: Random) -> None:
@@ -210,6 +206,10 @@ def _accessories(canvas: _Canvas, body: Body, rng: Random) -> None:
             canvas.stroke([bag, (rng.choice(_SIDES) * 12, -6)], rng.uniform(1, 3), Region.OCCLUDER)
     if rng.random() < 0.08:
         canvas.stroke([(-body.waist, WAIST + 3), (body.waist, WAIST + 3)], rng.uniform(2, 5), Region.OCCLUDER)
+    if rng.random() < 0.1:
+        drop = rng.uniform(3, 22)
+        necklace = [(-6.5, 0), (-5, 0.6 * drop), (0, drop), (5, 0.6 * drop), (6.5, 0)]
+        canvas.stroke(np.add(necklace, (0, NECK_BASE)), rng.uniform(0.5, 2), Region.OCCLUDER)
     if rng.random() < 0.05:
         canvas.stroke(
             [(-6, -7), (6, -7), (rng.normal(0, 5), rng.uniform(0, 35))], rng.uniform(5, 12), Region.OCCLUDER

@@ -31,11 +31,12 @@ class Neck:
     """0 for a round neckline, 1 for a V, and less than 0 for a square one."""
 
 
-_CREW, _SCOOP = Neck((6.5, 8.5), (4.5, 9), (0, 1.5)), Neck((8, 12.5), (7, 19), pointed=(-0.5, 0.2))
+_CREW, _SCOOP = Neck((6.5, 9), (6, 9.5), (0, 1.2)), Neck((8, 12.5), (7, 19), pointed=(-0.5, 0.2))
 _VEE, _LAPELS = Neck((7, 11), (11, 24), pointed=(0.8, 1)), Neck((7.5, 9), (18, 34), (2, 4), (0.9, 1))
-_COLLAR, _POLO_NECK = Neck((7.5, 9), (5, 17), (2.5, 5), (0.7, 1)), Neck((6.5, 9), (-4, 3), (5, 9))
+_COLLAR, _POLO_NECK = Neck((7.5, 9), (5, 17), (2.5, 5), (0.7, 1)), Neck((6.5, 9), (-5, 0), (3, 8))
 _HOOD = Neck((9, 13.5), (3, 14), (3, 10), (0.3, 0.9))
-_ANY_NECK = (_CREW, _CREW, _SCOOP, _VEE, _VEE, _COLLAR, _POLO_NECK)
+_BOAT = Neck((9, 14), (7, 10))
+_ANY_NECK = (_CREW, _CREW, _BOAT, _SCOOP, _VEE, _VEE, _COLLAR, _POLO_NECK)
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ UPPER_STYLES = {
         (33, 60),
         (0, 5),
         (_SHORT, _SHORT, _SHORT, _CAP),
-        (_CREW, _CREW, _CREW, _SCOOP, _VEE),
+        (_CREW, _CREW, _CREW, _CREW, _BOAT, _SCOOP, _VEE),
         (-0.06, 0),
         tucked=0.4,
         spread=0.92,
@@ -296,8 +297,13 @@ def _hanging(marks: np.ndarray, body: Body, ease: float, rng: Random) -> np.ndar
     slack = (hanging[side, 0] - body.half_width(hanging[side, 1])).clip(0, ease + 3)
     hanging[side, 0] -= rng.uniform(0, 0.6) * slack * (0.7, 1, 0.6, 0.4)
     hanging[:, 1] -= rng.uniform(0.02, 0.12) * (hanging[:, 1] - ARMPIT).clip(0, HIP)
-    hanging[[*template.BACK_NECKLINE, *template.BACK_OPENING], 1] -= rng.uniform(0, 2.5)
-    hanging[template.NECK_BASE, 1] -= rng.uniform(0, 1.5)
+    lift = rng.uniform(0, 1.5)
+    hanging[[*template.BACK_NECKLINE, *template.BACK_OPENING], 1] -= lift + rng.uniform(0, 0.5)
+    hanging[template.NECK_BASE, 1] -= lift
+    # A camera below the neck sees its front higher, so that a crew neck may look nearly straight.
+    front = list(template.FRONT_NECKLINE[1:])
+    depth = marks[front, 1] - marks[template.FRONT_NECKLINE[0], 1]
+    hanging[front, 1] -= lift + depth * min(rng.uniform(-1, 4.5) / depth[-1], 0.75)
     return hanging
 
 
