@@ -157,6 +157,15 @@ def test_a_zip_that_the_segmenter_took_for_the_shirt_beneath_stays(wearer):
     assert (picture[200:400, 170:214, 1].min(axis=1) < 100).all()
 
 
+def test_the_end_of_a_zip_stays_where_it_meets_the_trousers(wearer):
+    legs = [(0, 45), (16, 45), (17, 90), (16, 128), (4, 128), (0, 61)]
+    dressed = wearer.wearing(Layer.LOWER, legs).in_a_top(sleeve=53)
+    zipped = dressed.wearing(Layer.INNER, [(0, 47), (0.6, 47), (0.6, 55), (0, 55)])
+    garment = zipped.garment("jacket", (200, 200, 200))
+    garment.figure.photo[zipped.layers == Layer.INNER] = 150, 20, 20
+    assert (flatten_garment(garment, PAGE).picture[..., 1] < 90).sum() > 100
+
+
 def test_the_shirt_beneath_is_not_left_in_the_tip_of_an_open_neck(wearer):
     undone = wearer.in_a_top(sleeve=53).wearing(Layer.INNER, [(0, -2), (1.6, -2), (0, 13)])
     result = flatten_garment(undone.garment("jacket", (200, 200, 200)), PAGE)

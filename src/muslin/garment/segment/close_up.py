@@ -9,7 +9,7 @@ import numpy as np
 from muslin.garment.segment.classes import Layer
 from muslin.garment.segment.edges import Palettes, settled, skin_hues, trims, without_spills
 from muslin.garment.segment.find import Garment
-from muslin.garment.segment.morphology import dilated, eroded, mostly_within
+from muslin.garment.segment.morphology import dilated, eroded, joined, mostly_within
 from muslin.garment.segment.window import Window
 from muslin.garment.warp.masks import Region
 
@@ -101,8 +101,10 @@ def _zips(mask: np.ndarray, others: np.ndarray) -> np.ndarray:
     side = np.sqrt(mask.sum())
     width = max(round(_WIDEST_ZIP * side / 2), 1)
     closed, beneath = eroded(dilated(mask, width), width), others == Region.OTHER_CLOTHES
-    strips, open_ = closed & ~mask & beneath, ~closed & (beneath | (others == Region.SKIN))
-    return strips & ~mostly_within(strips, dilated(open_, round(_LONGEST_TIP * side)))
+    strips, neck = closed & ~mask & beneath, ~closed & (beneath | (others == Region.SKIN))
+    _, top, _, height = cv2.boundingRect(mask.view(np.uint8))
+    neck[top + height // 2 :] = False
+    return strips & ~joined(mostly_within(strips, dilated(neck, round(_LONGEST_TIP * side))), neck)
 
 
 def _with_garment(

@@ -24,7 +24,8 @@ def neck_opening(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
     if pattern.opening is None:
         return np.full(page.size[::-1], -1, np.float32)
     height = page.size[1]
-    regressed = (page.coverage([pattern.opening]) > 127).view(np.uint8)
+    smooth = page.coverage([pattern.opening]) / np.float32(127.5) - 1
+    regressed = (smooth > 0).view(np.uint8)
     depth = cv2.distanceTransform(regressed, cv2.DIST_L2, 3) - cv2.distanceTransform(
         1 - regressed, cv2.DIST_L2, 3
     )
@@ -37,14 +38,13 @@ def neck_opening(pattern: Pattern, page: Page, seen: CloseUp) -> np.ndarray:
     cloth = page.coverage([panel.outline for panel in pattern.panels])
     from_edge = cv2.distanceTransform((cloth > 127).view(np.uint8), cv2.DIST_L2, 3)
     top = np.where(regressed.any(axis=0), regressed.argmax(axis=0), 0)
-    behind = (np.arange(height)[:, None] < top) | (from_edge < _BAND * height * 0.6)
-    field = np.where(behind, (depth / 2).clip(-1, 1), (depth / (_REACH * height)).clip(-2, 2) + evidence)
+    behind = (np.arange(height)[:, None] <= top + 1) | (from_edge < _BAND * height * 0.6)
+    field = np.where(behind, smooth, (depth / (_REACH * height)).clip(-2, 2) + evidence)
     field = cv2.GaussianBlur(field.clip(-1, 1).astype(np.float32), (0, 0), _SMOOTHING * height + 0.5)
     # Only what joins the regressed opening is part of it.
     tidy = _tidied(joined(field > 0, regressed > 0), page)
     field = np.where(dilated(behind, 3), np.minimum(field, tidy), tidy)
-    specks = (field > 0) & ~joined(field > 0, (field > 0) & ~behind)
-    return np.where(specks, np.float32(-1), field)
+    return np.where((field > 0) & ~joined(field > 0, field == field.max()), np.float32(-1), field)
 
 
 def _tidied(opening: np.ndarray, page: Page) -> np.ndarray:

@@ -19,7 +19,7 @@ from muslin.model import Model
 
 # How much of a print shows on the inside.
 _SHOW_THROUGH = 0.5
-_YOKE_PX = 16
+_YOKE_PX, _SAMPLES = 16, 100
 # As a share of the largest patch of the trunk that shows.
 _ISLAND = 0.04
 # A corner's radius, as a share of the page's height.
@@ -95,8 +95,10 @@ def render(
 def _lining_colour(picture: np.ndarray, cut: Cut) -> np.ndarray:
     """The most usual colour that the cloth round the opening really has, such as a hood's or a yoke's."""
     around = dilated(cut.opening, _YOKE_PX) & cut.trunk & ~dilated(cut.opening, _YOKE_PX // 5)
-    colours = picture[around if around.any() else cut.cloth][::3].astype(np.float32)
-    return colours[abs(colours - np.median(colours, axis=0)).sum(axis=1).argmin()]
+    colours = picture[around if around.any() else cut.cloth]
+    colours = colours[:: len(colours) // _SAMPLES + 1].astype(np.float32)
+    # The median of two cloths would be a blend from their seam.
+    return colours[np.sqrt(abs(colours[:, None] - colours).sum(axis=2)).sum(axis=1).argmin()]
 
 
 def _lining(picture: np.ndarray, drafted: Draft, rows: slice) -> np.ndarray:
