@@ -101,7 +101,7 @@ def trims(not_skin: np.ndarray, regions: np.ndarray) -> np.ndarray:
     wide = dilated(eroded(not_skin & ~beside, 1), 1)
     _, numbers, boxes, _ = cv2.connectedComponentsWithStats(wide.view(np.uint8))
     across = boxes[:, cv2.CC_STAT_WIDTH] > np.maximum(boxes[:, cv2.CC_STAT_HEIGHT], 3 * _DOUBT_PX)
-    return joined(wide & across[numbers] & dilated(mask, 2 * _DOUBT_PX), mask)
+    return joined(wide & across.take(numbers.astype(int)) & dilated(mask, 2 * _DOUBT_PX), mask)
 
 
 def settled(probability: np.ndarray, regions: np.ndarray, palettes: Palettes) -> np.ndarray:
