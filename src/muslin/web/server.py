@@ -57,8 +57,7 @@ def make_app(
         version=__version__,
         summary="Flatten worn garments, fill and measure drapes, and search by picture.",
         # FastAPI's own reference pages load their scripts from the internet.
-        docs_url=None,
-        redoc_url=None,
+        docs=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers=dict.fromkeys(failures.KINDS, failures.explain),
         generate_unique_id_function=lambda route: route.name,
