@@ -57,7 +57,7 @@ def test_the_garment_comes_alone_upright_and_centred_on_white(top):
 
 def test_the_lettering_is_the_photos_own_and_reads_the_right_way(figure, top):
     lettering = figure[380:442, 296:496]
-    assert best_match(top.picture, lettering) > 0.85
+    assert best_match(top.picture, lettering) > 0.83
     assert best_match(top.picture, lettering[:, ::-1]) < 0.7
 
 

@@ -25,6 +25,8 @@ _OPEN = 0.1
 _LEAST_SLEEVE_SEEN, _EVEN_SLEEVES = 0.45, 0.95
 # As shares of a sleeve's width, and of the trunk's.
 _SLEEVE_CLEARANCE, _TRUNK_CLEARANCE = 0.3, 0.045
+# In half-widths of the chest: a neckline that ends nearer to the armpits leaves no room for a print.
+_LEAST_CHEST = 0.4
 _EVERY = 4
 """One in this many of a curve's points is a control point."""
 
@@ -123,7 +125,8 @@ def cut_pattern(marks: Landmarks, seen: CloseUp, kind: Kind) -> Pattern:
     if not marks.sleeved:
         beyond |= {template.ARMHOLE: _BARE, template.SIDE: (Region.BACKGROUND, Region.SKIN)}
     fronts = _halves(marks, seen, template.TRUNK, beyond, template.FRONT_NECKLINE[1:], front_slack)
-    panels = (*(_sleeves(marks, seen) if marks.sleeved else ()), *(fronts if is_open else [_whole(fronts)]))
+    trunk = fronts if is_open else [_level_at_the_chest(_whole(fronts), marks)]
+    panels = (*(_sleeves(marks, seen) if marks.sleeved else ()), *trunk)
     gaps = _worn_lines(marks, template.SIDE, *[template.UNDERARM] * marks.sleeved)
     edges = _flat_lines(
         marks, template.SIDE, template.HEMLINE, *(template.OVERARM, template.CUFF) * marks.sleeved
@@ -206,6 +209,17 @@ def _whole(halves: list[Panel]) -> Panel:
         np.vstack([left.worn, right.worn]),
         np.append(left.slack, right.slack),
     )
+
+
+def _level_at_the_chest(trunk: Panel, marks: Landmarks) -> Panel:
+    """A neckline lies deeper flat than worn. Held by one more point, the print below does not sag with it."""
+    half_width, level = marks.flat[template.ARMPIT]
+    if level - marks.flat[template.FRONT_NECK, 1] < _LEAST_CHEST * half_width:
+        return trunk
+    left, middle, right = trunk.to_photo(np.array([(x * half_width, level) for x in (-1, 0, 1)]))
+    held = (middle[0], (left[1] + right[1]) / 2)
+    flat, worn = np.vstack([trunk.flat, (0, level)]), np.vstack([trunk.worn, held])
+    return Panel(trunk.outline, flat, worn, np.append(trunk.slack, _SLACK_REGRESSED))
 
 
 def _sleeves(marks: Landmarks, seen: CloseUp) -> list[Panel]:
