@@ -16,7 +16,7 @@ from muslin.pictures import picture_size
 DEFAULT_MEMORY_MB = 2000
 # Peak bytes for each pixel of the costliest call, rounded up, as benchmarks/serve_memory.py measures them.
 PICTURE_BYTES = 18
-PAGE_BYTES = 45
+PAGE_BYTES = 60
 
 
 class Memory:
